@@ -1,0 +1,87 @@
+"""Products of a CSR batch with a dense table that has one row per word."""
+
+from libc.string cimport memcpy
+
+from dispatch cimport prefetch, vectorised
+
+import numpy as np
+
+cdef enum:
+    LANES = 16  # floats in the widest vector
+    AHEAD = 8  # table rows requested from memory before they are needed
+
+
+def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_ssize_t n_words):
+    """Raise ValueError unless these arrays are a CSR matrix with at most `n_words` columns."""
+    cdef Py_ssize_t i
+    cdef bint falls = False
+    cdef unsigned int largest = 0
+    if indptr.shape[0] == 0 or indptr[0] != 0 or indptr[indptr.shape[0] - 1] != words.shape[0]:
+        raise ValueError("row pointers do not span the words")
+    if n_values != words.shape[0]:
+        raise ValueError(f"{words.shape[0]} words but {n_values} values")
+    for i in range(1, indptr.shape[0]):
+        falls |= indptr[i] < indptr[i - 1]
+    if falls:
+        raise ValueError("row pointers fall")
+    for i in range(words.shape[0]):
+        largest = max(largest, <unsigned int>words[i])  # a negative index wraps to a huge one
+    if words.shape[0] and largest >= n_words:
+        raise ValueError(f"word {<int>largest} is outside a table of {n_words} words")
+
+
+cdef vectorised project_rows(
+    Py_ssize_t n_rows, const int *indptr, const int *words, const float *values,
+    const float *table, Py_ssize_t width, float *out,
+) noexcept nogil:
+    cdef Py_ssize_t row, i, j, block, start
+    cdef Py_ssize_t last = indptr[n_rows] - 1, whole = width - width % LANES
+    cdef float sums[LANES]
+    cdef const float *entry
+    for row in range(n_rows):
+        for block in range(width // LANES):
+            start = block * LANES
+            for j in range(LANES):
+                sums[j] = 0
+            for i in range(indptr[row], indptr[row + 1]):
+                prefetch(table + words[min(i + AHEAD, last)] * width + start)
+                entry = table + words[i] * width + start
+                for j in range(LANES):
+                    sums[j] += values[i] * entry[j]
+            memcpy(out + row * width + start, sums, sizeof(sums))
+        if whole < width:
+            for i in range(indptr[row], indptr[row + 1]):
+                for j in range(whole, width):
+                    out[row * width + j] += values[i] * table[words[i] * width + j]
+
+
+def project(
+    const int[::1] indptr, const int[::1] words, const float[::1] values, const float[:, ::1] table
+):
+    """Twin: `batch @ table`. Fastest when the table's width is a multiple of 16."""
+    check(indptr, words, values.shape[0], table.shape[0])
+    result = np.zeros((indptr.shape[0] - 1, table.shape[1]), np.float32)
+    cdef float[:, ::1] out = result
+    with nogil:
+        project_rows(
+            out.shape[0], &indptr[0], &words[0], &values[0], &table[0, 0], out.shape[1], &out[0, 0]
+        )
+    return result
+
+
+def take_rows(const int[::1] indptr, const Py_ssize_t[::1] rows):
+    """The row pointers of `batch[rows]`, and where each of its entries lies in the batch."""
+    cdef Py_ssize_t i, entry, at = 0
+    new_indptr = np.zeros(rows.shape[0] + 1, np.int32)
+    cdef int[::1] ends = new_indptr
+    for i in range(rows.shape[0]):
+        if not 0 <= rows[i] < indptr.shape[0] - 1:
+            raise IndexError(f"row {rows[i]} is outside a batch of {indptr.shape[0] - 1}")
+        ends[i + 1] = ends[i] + max(0, indptr[rows[i] + 1] - indptr[rows[i]])
+    entries = np.empty(ends[rows.shape[0]], np.intp)
+    cdef Py_ssize_t[::1] out = entries
+    for i in range(rows.shape[0]):
+        for entry in range(indptr[rows[i]], indptr[rows[i] + 1]):
+            out[at] = entry
+            at += 1
+    return new_indptr, entries

@@ -1,0 +1,27 @@
+"""Array types, and tables that grow with the vocabulary and the tree."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Rows = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+LANES = 16  # floats in the widest vector; kernels are fastest on multiples of it
+
+
+def grown(table: NDArray[Any], *shape: int) -> NDArray[Any]:
+    """`table` if it is at least `shape`, else a zero-padded copy with room to spare."""
+    if all(have >= need for have, need in zip(table.shape, shape, strict=False)):
+        return table
+    roomy = [
+        have if have >= need else -(-max(need, have + have // 4) // LANES) * LANES
+        for have, need in zip(table.shape, shape, strict=False)
+    ]
+    larger = np.zeros((*roomy, *table.shape[len(shape) :]), table.dtype)
+    larger[tuple(map(slice, table.shape))] = table
+    return larger
