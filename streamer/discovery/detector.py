@@ -45,6 +45,8 @@ class Arrivals:
 class Detector(Stateful):
     """Sits on top of any classifier, which never learns from the detector's guesses."""
 
+    watchful = False  # something may be emerging, so the model should take short steps
+
     def __init__(self, options: ModelOptions, tree: Tree, vocabulary: Vocabulary) -> None:
         self.options = options
         self.tree = tree

@@ -1,0 +1,10 @@
+"""The detectors, by name."""
+
+from streamer.classes.tree import Tree
+from streamer.discovery.detector import Detector
+from streamer.options import ModelOptions
+from streamer.records.vocabulary import Vocabulary
+
+
+def make_detector(options: ModelOptions, tree: Tree, vocabulary: Vocabulary) -> Detector:
+    return Detector(options, tree, vocabulary)
