@@ -1,0 +1,40 @@
+"""The `streamer` command. Each subcommand is the `command` of the module named after it."""
+
+import importlib
+from typing import Any
+
+import click
+
+from streamer.errors import StreamerError
+from streamer.terminal import printable
+
+# Summaries live here so that `streamer --help` imports none of the commands.
+COMMANDS = {
+    "run": "Classify a stream, learn from it, and report new classes.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f"streamer.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StreamerError as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="solhs-streamer")
+def main() -> None:
+    """Classify a stream online, and get told when a new class appears."""

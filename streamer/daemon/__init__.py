@@ -1,0 +1,1 @@
+"""The running process: reads, runs the model, writes, and keeps the delivery promise."""

@@ -1,0 +1,1 @@
+"""Where records come from and where results go: files, pipes and Kafka."""
