@@ -1,0 +1,1 @@
+"""The whole model: it predicts, learns and reports, and does no I/O."""
