@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from streamer.errors import StreamerError
-from streamer.terminal import printable
+from streamer.printable import printable
 
 # Summaries live here so that `streamer --help` imports none of the commands.
 COMMANDS = {

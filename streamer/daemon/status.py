@@ -48,6 +48,9 @@ class Status(Struct, frozen=True, kw_only=True):
     unready: str | None  # the reason, or None when records are flowing
     started: float
     checkpoint_time: float | None
+    checkpoint_bytes: int
+    checkpoint_seconds: float  # the interval; an idle daemon takes no checkpoints
+    unsaved_records: int  # read since the last checkpoint
     counts: Counts
     stages: dict[str, Timing]
     lag: dict[str, int]  # unread records by partition
@@ -59,9 +62,13 @@ class Status(Struct, frozen=True, kw_only=True):
 class Tally:
     """What the stages note as they work. Each figure has one writer."""
 
-    def __init__(self) -> None:
+    def __init__(self, checkpoint_seconds: float) -> None:
         self.started = time.time()
+        self.checkpoint_seconds = checkpoint_seconds
         self.checkpoint_time: float | None = None
+        self.checkpoint_bytes = 0
+        self.records_read = 0
+        self.records_saved = 0
         self.counts = Counts()
         self.stages = dict.fromkeys(STAGES, Timing())
         self.offsets: dict[str, int] = {}
@@ -82,6 +89,9 @@ class Tally:
             unready=unready,
             started=self.started,
             checkpoint_time=self.checkpoint_time,
+            checkpoint_bytes=self.checkpoint_bytes,
+            checkpoint_seconds=self.checkpoint_seconds,
+            unsaved_records=self.records_read - self.records_saved,
             counts=copy.copy(self.counts),
             stages=dict(self.stages),
             lag=lag,
