@@ -17,6 +17,6 @@ def test_characters_that_act_are_spelled_out(text, shown):
     assert printable(text) == shown
 
 
-@pytest.mark.parametrize("text", ["billing/refund", "返金\u3000です", "می\u200cخواهم", "<b>é</b>"])
+@pytest.mark.parametrize("text", ["billing/refund", "返金\u3000です", "👩\u200d🔧", "<b>é</b>"])
 def test_ordinary_text_in_any_script_is_untouched(text):
     assert printable(text) == text
