@@ -11,19 +11,25 @@ cdef enum:
     AHEAD = 8  # table rows requested from memory before they are needed
 
 
-def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_ssize_t n_words):
-    """Raise ValueError unless these arrays are a CSR matrix with at most `n_words` columns."""
+cpdef check_pointers(const int[::1] indptr, Py_ssize_t n_entries):
+    """Raise ValueError unless `indptr` divides that many entries into rows."""
     cdef Py_ssize_t i
     cdef bint falls = False
-    cdef unsigned int largest = 0
-    if indptr.shape[0] == 0 or indptr[0] != 0 or indptr[indptr.shape[0] - 1] != words.shape[0]:
+    if indptr.shape[0] == 0 or indptr[0] != 0 or indptr[indptr.shape[0] - 1] != n_entries:
         raise ValueError("row pointers do not span the words")
-    if n_values != words.shape[0]:
-        raise ValueError(f"{words.shape[0]} words but {n_values} values")
     for i in range(1, indptr.shape[0]):
         falls |= indptr[i] < indptr[i - 1]
     if falls:
         raise ValueError("row pointers fall")
+
+
+def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_ssize_t n_words):
+    """Raise ValueError unless these arrays are a CSR matrix with at most `n_words` columns."""
+    cdef Py_ssize_t i
+    cdef unsigned int largest = 0
+    check_pointers(indptr, words.shape[0])
+    if n_values != words.shape[0]:
+        raise ValueError(f"{words.shape[0]} words but {n_values} values")
     for i in range(words.shape[0]):
         largest = max(largest, <unsigned int>words[i])  # a negative index wraps to a huge one
     if words.shape[0] and largest >= n_words:
