@@ -79,18 +79,23 @@ cdef inline void add_word(Row *row, uint8_t *start, float count) noexcept nogil:
     row.next += 1
 
 
-cdef inline void add_index(Row *row, uint64_t index, float count) noexcept nogil:
-    """An index is the word that spells it in decimal."""
+cdef inline void write_decimal(Row *row, uint64_t number) noexcept nogil:
     cdef uint8_t *start = row.next
-    cdef uint64_t rest = index // 10
+    cdef uint64_t rest = number // 10
     cdef Py_ssize_t i, length = 1
     while rest:
         length += 1
         rest //= 10
     for i in range(length):
-        start[length - 1 - i] = c'0' + index % 10
-        index //= 10
+        start[length - 1 - i] = c'0' + number % 10
+        number //= 10
     row.next += length
+
+
+cdef inline void add_index(Row *row, uint64_t index, float count) noexcept nogil:
+    """An index is the word that spells it."""
+    cdef uint8_t *start = row.next
+    write_decimal(row, index)
     add_word(row, start, count)
 
 
