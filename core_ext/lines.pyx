@@ -19,8 +19,11 @@ cdef struct Piece:
 cdef inline Piece next_piece(Piece *rest, char separator) noexcept nogil:
     """Cut off what precedes the separator, or all that is left."""
     cdef const char *end = <const char *>memchr(rest.at, separator, rest.end - rest.at)
-    cdef Piece piece = Piece(rest.at, end if end else rest.end)
-    rest.at = end + 1 if end else rest.end
+    cdef Piece piece = rest[0]
+    if end == NULL:
+        rest.at = rest.end
+    else:
+        piece.end, rest.at = end, end + 1
     return piece
 
 
