@@ -1,5 +1,6 @@
 """Compiles each core_ext/NAME.pyx into streamer.kernels.NAME; pyproject.toml holds the rest."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -36,5 +37,6 @@ extensions = [
 setup(
     ext_modules=cythonize(
         extensions, build_dir="build", include_path=[str(sources)], compiler_directives=DIRECTIVES
-    )
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )
