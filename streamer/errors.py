@@ -3,3 +3,5 @@
 
 class StreamerError(Exception):
     """Names its cause in one line; commands print it without a traceback."""
+
+    exit_status = 1

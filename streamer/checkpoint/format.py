@@ -22,6 +22,7 @@ from streamer.state import State
 MAGIC = b"STREAMER"
 VERSION = 1
 PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the outline
+SIGNATURE = PREAMBLE.pack(MAGIC, VERSION, 0)[:12]  # how each frame that we write begins
 CHECKSUM = struct.Struct("<I")
 ARRAY, SCALAR, BIG_INTEGER = 1, 2, 3  # MessagePack extension types
 NUMERIC_KINDS = "biuf"

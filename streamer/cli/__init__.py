@@ -31,7 +31,8 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except StreamerError as error:
-            raise click.ClickException(printable(str(error))) from error
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(error.exit_status)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

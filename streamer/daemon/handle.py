@@ -27,7 +27,7 @@ class Handle(Protocol):
         """Never waits."""
 
     def call(self, function: Callable[["Model"], T]) -> T:
-        """Run a function that changes nothing on the model's thread, between batches."""
+        """Run a function that changes nothing. It has the model to itself, between batches."""
 
     def curate(self, command: "Command") -> list[Event]:
         """Change the tree. The change is durable when this returns."""

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -46,6 +46,7 @@ class Status(Struct, frozen=True, kw_only=True):
     """Times are in seconds since the epoch."""
 
     unready: str | None  # the reason, or None when records are flowing
+    role: Literal["single", "learner", "scorer"] = "single"
     started: float
     checkpoint_time: float | None
     checkpoint_bytes: int
@@ -83,6 +84,11 @@ class Tally:
         buckets = list(self.stages[stage].buckets)
         buckets[bisect.bisect_left(BUCKET_SECONDS, seconds)] += 1
         self.stages[stage] = Timing(self.stages[stage].seconds + seconds, tuple(buckets))
+
+    def saved(self, when: float, size_bytes: int, records_read: int) -> None:
+        self.checkpoint_time, self.checkpoint_bytes = when, size_bytes
+        self.records_saved = records_read
+        self.counts.checkpoints += 1
 
     def status(self, unready: str | None, lag: dict[str, int]) -> Status:
         return Status(

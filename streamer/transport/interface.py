@@ -57,7 +57,8 @@ class Source(ABC):
     name: str  # checkpoints file its position under this, so it holds no secret
     trouble: str | None = None  # why it cannot be read just now
     rereads = True  # a restart reads again whatever followed the checkpoint
-    repeats = False  # set by `start`: and it does so in the very same batches
+    resumed = False  # set by `start`: all that followed the position is certain to come again,
+    repeats = False  # and in the very same batches
 
     @abstractmethod
     def start(self, position: Position | None) -> Position:
