@@ -81,7 +81,7 @@ def records_from_features(
             for item in features
         ]
         terms, faults = read_terms(contents, all(map(str.isascii, texts)))
-    except (TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise RecordError(f"features must be text, or counts by word: {error}") from None
     if faults:
         raise RecordError(faults[min(faults)])

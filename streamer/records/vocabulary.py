@@ -56,7 +56,7 @@ class Vocabulary(Stateful):
         if missing:
             missing = self._enter(terms.hashes, slots, terms.spell)
         if missing:
-            evicted = self._sweep(slots)
+            evicted = self._sweep(slots[slots >= 0], len(np.unique(terms.hashes[slots < 0])))
             missing = self._enter(terms.hashes, slots, terms.spell)
         self.records += len(terms)
         known = slots[slots >= 0] if missing else slots
@@ -127,12 +127,12 @@ class Vocabulary(Stateful):
                 self.spellings[taken] = spell(firsts)
         return missing
 
-    def _sweep(self, in_use: Ints) -> Ints:
+    def _sweep(self, in_use: Ints, needed: int) -> Ints:
         """Evict the words that have been seen least for the time that they have been away."""
         worth = (self.frequency + 1e-3) / (self.records - self.last_seen + 1)
-        worth[in_use[in_use >= 0]] = np.inf
-        wanted = len(worth) // SWEEP_SHARE
-        bar = np.partition(worth, wanted)[wanted]
+        worth[in_use] = np.inf
+        wanted = min(max(len(worth) // SWEEP_SHARE, needed), len(worth))
+        bar = np.partition(worth, wanted - 1)[wanted - 1]
         doomed = worth < bar
         if bar < np.inf:  # ties go by slot, since the order of a partition varies by processor
             doomed[np.flatnonzero(worth == bar)[: wanted - doomed.sum()]] = True
