@@ -42,6 +42,9 @@ class ModelOptions(Struct, frozen=True, kw_only=True):
     late_label_records: Annotated[
         int, Meta(ge=0, description="Recent records that a late label can still find.")
     ] = 100_000
+    late_label_megabytes: Annotated[
+        int, Meta(ge=1, description="Memory for those records; long ones fill it sooner.")
+    ] = 64
     keep_text: Annotated[
         bool, Meta(description="Allow record text in events, rejects and state.")
     ] = True

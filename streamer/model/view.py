@@ -11,6 +11,7 @@ class Branch(Struct, frozen=True):
     class_id: int
     label: str
     parent: str  # the parent's label; "" at the top level
+    time: str | None  # of its discovery, ISO 8601
 
 
 class Figures(Struct, frozen=True):
@@ -28,7 +29,7 @@ class Figures(Struct, frozen=True):
     drifts: int
     classes: dict[str, int]  # how many have each status
     branches_added: int  # discoveries that raised an alert
-    awaiting_review: tuple[Branch, ...]
+    awaiting_review: tuple[Branch, ...]  # the oldest first
     words: int
     evicted_words: int
     perplexity: float | None
@@ -45,6 +46,7 @@ class ClassRow(Struct, frozen=True):
     parent_id: int  # 0 at the top level
     status: str  # see classes.tree.Status
     discovered: bool
+    discovered_time: str | None  # ISO 8601, for a branch that raised an alert
     labelled: int  # labels learned
     predicted: int  # records routed here
     traffic: float  # its share of recent records

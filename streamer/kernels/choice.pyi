@@ -1,0 +1,12 @@
+from streamer.arrays import Floats, Ints
+
+def spread_down(chances: Floats, upward: Ints, parents: Ints) -> Floats: ...
+def decide(
+    chances: Floats,
+    upward: Ints,
+    parents: Ints,
+    guesses: Ints,
+    branches: Ints,
+    shares: Floats,
+    depth: int,
+) -> tuple[Ints, Floats, Floats]: ...
