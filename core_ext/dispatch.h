@@ -10,3 +10,6 @@
 #else
 #define VECTORISED
 #endif
+
+/* Sixteen floats at any address. The compiler splits them into the vectors that it has. */
+typedef float lanes __attribute__((vector_size(64), aligned(4), may_alias));

@@ -1,14 +1,14 @@
 """Products of a CSR batch with a dense table that has one row per word."""
 
-from libc.string cimport memcpy
+from libc.string cimport memset
 
-from dispatch cimport prefetch, vectorised
+from dispatch cimport lanes, prefetch, vectorised
 
 import numpy as np
 
 cdef enum:
     LANES = 16  # floats in the widest vector
-    AHEAD = 8  # table rows requested from memory before they are needed
+    AHEAD = 16  # table rows requested from memory before they are needed
 
 
 cpdef check_pointers(const int[::1] indptr, Py_ssize_t n_entries):
@@ -23,6 +23,14 @@ cpdef check_pointers(const int[::1] indptr, Py_ssize_t n_entries):
         raise ValueError("row pointers fall")
 
 
+cdef vectorised find_largest(const int *words, Py_ssize_t n, unsigned int *out) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef unsigned int largest = 0
+    for i in range(n):
+        largest = max(largest, <unsigned int>words[i])  # a negative index wraps to a huge one
+    out[0] = largest
+
+
 def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_ssize_t n_words):
     """Raise ValueError unless these arrays are a CSR matrix with at most `n_words` columns."""
     cdef Py_ssize_t i
@@ -30,35 +38,55 @@ def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_s
     check_pointers(indptr, words.shape[0])
     if n_values != words.shape[0]:
         raise ValueError(f"{words.shape[0]} words but {n_values} values")
-    for i in range(words.shape[0]):
-        largest = max(largest, <unsigned int>words[i])  # a negative index wraps to a huge one
+    find_largest(&words[0], words.shape[0], &largest)
     if words.shape[0] and largest >= n_words:
         raise ValueError(f"word {<int>largest} is outside a table of {n_words} words")
 
 
+cdef inline void add_up(
+    const int *words, const float *values, Py_ssize_t n, Py_ssize_t n_readable,
+    const float *table, Py_ssize_t width, float *out, int n_vectors,
+) noexcept nogil:
+    """One row's product with `n_vectors` * LANES columns. Inlined, its sums stay in registers."""
+    cdef lanes sums[4]
+    cdef Py_ssize_t i, j
+    memset(sums, 0, sizeof(sums))
+    for i in range(n):
+        for j in range(n_vectors):
+            prefetch(table + words[min(i + AHEAD, n_readable - 1)] * width + j * LANES)
+            sums[j] += values[i] * (<const lanes *>(table + words[i] * width))[j]
+    for j in range(n_vectors):
+        (<lanes *>out)[j] = sums[j]
+
+
 cdef vectorised project_rows(
-    Py_ssize_t n_rows, const int *indptr, const int *words, const float *values,
+    Py_ssize_t n_rows, const int *indptr, const int *all_words, const float *all_values,
     const float *table, Py_ssize_t width, float *out,
 ) noexcept nogil:
-    cdef Py_ssize_t row, i, j, block, start
-    cdef Py_ssize_t last = indptr[n_rows] - 1, whole = width - width % LANES
-    cdef float sums[LANES]
-    cdef const float *entry
+    cdef Py_ssize_t row, i, at, n, rest
+    cdef const int *words
+    cdef const float *values
+    cdef float total
     for row in range(n_rows):
-        for block in range(width // LANES):
-            start = block * LANES
-            for j in range(LANES):
-                sums[j] = 0
-            for i in range(indptr[row], indptr[row + 1]):
-                prefetch(table + words[min(i + AHEAD, last)] * width + start)
-                entry = table + words[i] * width + start
-                for j in range(LANES):
-                    sums[j] += values[i] * entry[j]
-            memcpy(out + row * width + start, sums, sizeof(sums))
-        if whole < width:
-            for i in range(indptr[row], indptr[row + 1]):
-                for j in range(whole, width):
-                    out[row * width + j] += values[i] * table[words[i] * width + j]
+        words, values = all_words + indptr[row], all_values + indptr[row]
+        n, rest = indptr[row + 1] - indptr[row], indptr[n_rows] - indptr[row]
+        at = 0
+        while at + 4 * LANES <= width:
+            add_up(words, values, n, rest, table + at, width, out + at, 4)
+            at += 4 * LANES
+        if at + 2 * LANES <= width:
+            add_up(words, values, n, rest, table + at, width, out + at, 2)
+            at += 2 * LANES
+        if at + LANES <= width:
+            add_up(words, values, n, rest, table + at, width, out + at, 1)
+            at += LANES
+        while at < width:
+            total = 0
+            for i in range(n):
+                total += values[i] * table[words[i] * width + at]
+            out[at] = total
+            at += 1
+        out += width
 
 
 def project(
@@ -66,7 +94,7 @@ def project(
 ):
     """Twin: `batch @ table`. Fastest when the table's width is a multiple of 16."""
     check(indptr, words, values.shape[0], table.shape[0])
-    result = np.zeros((indptr.shape[0] - 1, table.shape[1]), np.float32)
+    result = np.empty((indptr.shape[0] - 1, table.shape[1]), np.float32)
     cdef float[:, ::1] out = result
     with nogil:
         project_rows(
