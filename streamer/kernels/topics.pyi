@@ -1,0 +1,40 @@
+from enum import IntEnum
+
+from streamer.arrays import Doubles, Flags, Floats, Ints
+from streamer.topics.priors import Priors
+from streamer.topics.table import TopicTable
+
+POOL_RECORDS: int
+
+class Kind(IntEnum):
+    DIRICHLET = 0
+    GENERALIZED_DIRICHLET = 1
+    BETA_LIOUVILLE = 2
+
+class Result(IntEnum):
+    NOTHING = 0
+    PROPORTIONS = 1
+    TOPIC_COUNTS = 2
+    BOUND = 3
+
+class Reading:
+    def __init__(
+        self,
+        table: TopicTable,
+        priors: Priors,
+        indptr: Ints,
+        words: Ints,
+        counts: Floats,
+        result: Result,
+        mask: Flags | None = None,
+        which: Ints | None = None,
+        tilt: Floats | None = None,
+    ) -> None: ...
+    def infer(self) -> Floats: ...
+
+class Learning(Reading):
+    def learn(self, table: TopicTable, n_threads: int, flush: bool) -> Floats: ...
+
+def as_dirichlet(kind: Kind, alpha: Floats) -> Doubles: ...
+def statistics(kind: Kind, n_topics: int, parameters: Doubles) -> Doubles: ...
+def observe(priors: Priors, topic_counts: Floats, which: Ints) -> None: ...

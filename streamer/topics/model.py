@@ -1,0 +1,59 @@
+"""A topic model: a table of topics, a prior, and the way that they start."""
+
+import numpy as np
+
+from streamer.arrays import Flags, Floats, Ints
+from streamer.kernels.topics import Result
+from streamer.options import TopicModelName
+from streamer.state import Stateful
+from streamer.topics.priors import Priors
+from streamer.topics.table import Counts, Memory, TopicTable, only, rows_of
+
+ALPHA = 0.1
+SMOOTHING = 0.02
+MEMORY = Memory(share=0.25, least=256, most=50_000)
+WARM_UP = 256  # sampled records, before which the prior would fit topics that are still noise
+SEEDS_PER_TOPIC = 2
+
+
+class TopicModel(Stateful):
+    saved = ("table", "prior")
+
+    def __init__(self, model: TopicModelName, n_topics: int, seed: int) -> None:
+        self.table = TopicTable(n_topics, SMOOTHING, MEMORY)
+        self.prior = Priors(model, n_topics, ALPHA, WARM_UP)
+        self.n_topics = n_topics
+        seeds = np.random.default_rng(seed).permutation(SEEDS_PER_TOPIC * n_topics) % n_topics
+        self._seeds = seeds.astype(np.int32)
+
+    def infer(
+        self, batch: Counts, mask: Flags | None = None, result: Result = Result.PROPORTIONS
+    ) -> Floats:
+        """Each record's topic proportions, from the words that `mask` allows. No effects."""
+        return self.table.infer(batch, self.prior, result, mask=mask)
+
+    def learn(
+        self,
+        batch: Counts,
+        mask: Flags | None = None,
+        result: Result = Result.PROPORTIONS,
+        n_threads: int = 1,
+    ) -> Floats:
+        """Learn a batch. Returns what was inferred of each record before it was learned."""
+        start, n_records, results = 0, len(batch.indptr) - 1, []
+        # Equal topics would stay equal, so each of the first records goes to one topic.
+        while start < n_records and len(topics := self._next_seeds()[: n_records - start]):
+            head = rows_of(batch, start, start + len(topics))
+            results.append(self.infer(head, mask, result))
+            self.table.learn(head, self.prior, mask=mask, tilt=only(topics, self.n_topics))
+            start += len(topics)
+        rest = rows_of(batch, start, n_records) if start else batch
+        results.append(self.table.learn(rest, self.prior, result, mask=mask, n_threads=n_threads))
+        return np.concatenate(results) if start else results[0]
+
+    def forget_words(self, slots: Ints) -> None:
+        """These vocabulary slots are about to be given to other words."""
+        self.table.forget_words(slots, self.prior)
+
+    def _next_seeds(self) -> Ints:
+        return self._seeds[self.table.seen + self.table.pool.size :][:256]

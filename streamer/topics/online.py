@@ -1,0 +1,75 @@
+"""The daemon's topic model, which also reports on itself."""
+
+import numpy as np
+
+from streamer.arrays import Doubles, Flags, Floats, Ints
+from streamer.kernels import sparse
+from streamer.kernels.topics import Result
+from streamer.options import TopicModelName
+from streamer.topics.model import TopicModel
+from streamer.topics.table import Bags, Counts
+
+PROBE_STRIDE = 128  # one record in this many is tested before it is learned
+PROBE_MEMORY = 256  # tested records
+PROBE_TOKENS = 1024  # a longer record is scaled down to this
+
+
+class OnlineTopics(TopicModel):
+    saved = (*TopicModel.saved, "position", "log_loss", "tokens")
+
+    def __init__(self, prior: TopicModelName, n_topics: int, seed: int) -> None:
+        super().__init__(prior, n_topics, seed)
+        self.position = 0
+        self.log_loss = self.tokens = 0.0
+
+    @property
+    def perplexity(self) -> float | None:
+        """How well half of a recent record's tokens predicted the rest; None before any test."""
+        return float(np.exp(self.log_loss / self.tokens)) if self.tokens else None
+
+    def learn(
+        self,
+        batch: Counts,
+        mask: Flags | None = None,
+        result: Result = Result.PROPORTIONS,
+        n_threads: int = 1,
+    ) -> Floats:
+        n_records = len(batch.indptr) - 1
+        if self.table.n_known and (first := ~self.position % PROBE_STRIDE) < n_records:
+            self._probe(batch, mask, first)
+        self.position += n_records
+        return super().learn(batch, mask, result, n_threads)
+
+    def shares(self) -> Doubles:
+        """Each topic's share of recent tokens."""
+        totals = self.table.totals + 1e-100
+        return totals / totals.sum()
+
+    def top_words(self, n: int, allowed: Flags) -> list[Ints]:
+        """For each topic, up to `n` of the allowed slots, most frequent first."""
+        known = self.table.known[: len(allowed)]
+        slots = np.flatnonzero(known & allowed[: len(known)]).astype(np.int32)
+        rows = self.table.rows[: len(known), : self.n_topics]
+        # A word with less than the smoothing says nothing of the topic. Few have more.
+        places, topics = np.nonzero(rows[slots] > self.table.smoothing / self.table.scale)
+        order = np.lexsort((-rows[slots[places], topics], topics))
+        starts = np.searchsorted(topics[order], np.arange(1, self.n_topics))
+        return [words[:n] for words in np.split(slots[places[order]], starts)]
+
+    def _probe(self, batch: Counts, mask: Flags | None, first: int) -> None:
+        """Document completion, over the words that the topics know."""
+        rows = np.arange(first, len(batch.indptr) - 1, PROBE_STRIDE)
+        indptr, entries = sparse.take_rows(batch.indptr, rows)
+        words, owners = batch.words[entries], np.repeat(np.arange(len(rows)), np.diff(indptr))
+        self.table.reserve(batch.n_words)
+        usable = self.table.known[words] if mask is None else self.table.known[words] & mask[words]
+        counts = batch.counts[entries].astype(np.float64) * usable
+        lengths = np.bincount(owners, counts, len(rows))
+        counts *= (PROBE_TOKENS / np.maximum(lengths, PROBE_TOKENS))[owners]
+        whole = counts.astype(np.int64)
+        shown = np.random.default_rng(self.position).binomial(whole, 0.5) + (counts - whole) / 2
+        half = Bags(indptr, words, shown.astype(np.float32), batch.n_words)
+        chances = np.einsum("ik,ik->i", self.infer(half)[owners], self.table.probabilities(words))
+        fade = np.exp(-np.count_nonzero(lengths) / PROBE_MEMORY)
+        self.log_loss = float(fade * self.log_loss - (counts - shown) @ np.log(chances))
+        self.tokens = float(fade * self.tokens + (counts - shown).sum())

@@ -1,0 +1,48 @@
+"""Records that have been inferred and wait for the next update of the topics."""
+
+import numpy as np
+
+from streamer.arrays import grown
+from streamer.kernels import sparse
+from streamer.kernels.topics import POOL_RECORDS
+from streamer.state import State, Stateful
+from streamer.topics.aligned import aligned_rows
+
+
+class Pool(Stateful):
+    """The kernel fills and empties it. Only the first `size` records mean anything."""
+
+    def __init__(self, n_topics: int) -> None:
+        self.size = 0
+        self.indptr = np.zeros(POOL_RECORDS + 1, np.int32)
+        self.words = np.zeros(0, np.int32)
+        self.ratios = np.zeros(0, np.float32)
+        self.lengths = np.zeros(POOL_RECORDS, np.float32)
+        self.weights = aligned_rows(POOL_RECORDS, n_topics)
+        self.topic_counts = aligned_rows(POOL_RECORDS, n_topics)
+
+    def reserve(self, n_entries: int) -> None:
+        if n_entries > len(self.words):
+            self.words, self.ratios = grown(self.words, n_entries), grown(self.ratios, n_entries)
+
+    def check(self, n_words: int) -> None:
+        """The kernel trusts the pool, so one that comes from outside is checked first."""
+        used = self.indptr[self.size]
+        sparse.check(self.indptr[: self.size + 1], self.words[:used], used, n_words)
+
+    def state(self) -> State:
+        used = self.indptr[self.size]
+        return {
+            "indptr": self.indptr[: self.size + 1],
+            "words": self.words[:used],
+            "ratios": self.ratios[:used],
+            "lengths": self.lengths[: self.size],
+            "weights": self.weights[: self.size],
+            "topic_counts": self.topic_counts[: self.size],
+        }
+
+    def restore(self, state: State) -> None:
+        self.size = len(state["lengths"])
+        self.reserve(len(state["words"]))
+        for name, values in state.items():
+            getattr(self, name)[: len(values)] = values
