@@ -15,9 +15,9 @@ class Chooser:
 
     def __init__(self, tree: Tree, layout: Layout, taught: Flags) -> None:
         self.layout = layout
-        teaching = np.flatnonzero(taught)
-        self._merged = np.intersect1d(teaching, layout.merged, True)
-        teaching = layout.survivors[teaching]
+        columns = np.flatnonzero(taught)
+        self._merged = np.intersect1d(columns, layout.merged, True)
+        teaching = layout.survivors[columns]
         above_taught = layout.lineage[layout.parents[teaching]]
         self._taught = len(teaching) > 0
         self._inner_taught = bool(np.isin(teaching, above_taught).any())

@@ -68,7 +68,7 @@ class Ledger(Stateful):
         self.history.add(said.class_ids, said.topics, len(self.tree), now)
         labels = np.full(len(records), NONE, np.int32)
         serials = np.zeros(len(records), np.int64)
-        findings = []
+        findings: list[Finding] = []
         if rows := list(compress(range(len(records)), records.labels)):
             given = zip(filter(None, records.labels), rows, strict=True)
             labels[rows] = [self._class(name, records.positions[i], rejects) for name, i in given]
@@ -76,7 +76,7 @@ class Ledger(Stateful):
             serials[taken], findings = self._score(
                 first + taken, labels[taken], said.class_ids[taken], records.ids[-1]
             )
-        self.recent.add(first, batch, records.ids, said.class_ids, labels, serials)
+        self.recent.add(first, batch, records.ids, said.class_ids, labels.copy(), serials)
         return labels, findings
 
     def enter_late(
