@@ -21,7 +21,7 @@ groups:
       - alert: StreamerNewClass
         expr: |
           max by (job, class_id, label, parent, discovered, console)
-            (streamer_branch_info{status="new"})
+            (streamer_branch_info)
           or
           max by (job, class_id, label, parent, discovered, console)
             (ALERTS{alertname="StreamerNewClass", alertstate="firing"})

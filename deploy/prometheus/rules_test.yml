@@ -7,11 +7,9 @@ tests:
     interval: 1m
     input_series:
       - {series: 'streamer_branches_added_total{job="streamer", instance="a"}', values: "0 0 1 2x9"}
-      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="7", label="billing/new-1", parent="billing", status="new", console="http://c"}'
+      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="7", label="billing/new-1", parent="billing", console="http://c"}'
         values: "_ _ 1 1 1 stale"
-      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="7", label="billing/fraud", parent="billing", status="known", console="http://c"}'
-        values: "_x5 1x7"
-      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="8", label="new-2", status="new"}'
+      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="8", label="new-2"}'
         values: "_x3 1x9"
     alert_rule_test:
       - {eval_time: 1m, alertname: StreamerNewClass, exp_alerts: []}
@@ -41,10 +39,10 @@ tests:
     input_series:
       - {series: 'streamer_info{job="streamer", instance="s", role="scorer"}', values: "1x40"}
       - {series: 'streamer_branches_added_total{job="streamer", instance="a"}', values: "1x4 stale"}
-      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="7", label="billing/new-1", parent="billing", status="new", console="http://c"}'
+      - series: 'streamer_branch_info{job="streamer", instance="a", class_id="7", label="billing/new-1", parent="billing", console="http://c"}'
         values: "1x4 stale"
       - {series: 'streamer_branches_added_total{job="streamer", instance="b"}', values: "_x30 1x10"}
-      - series: 'streamer_branch_info{job="streamer", instance="b", class_id="7", label="billing/new-1", parent="billing", status="new", console="http://c"}'
+      - series: 'streamer_branch_info{job="streamer", instance="b", class_id="7", label="billing/new-1", parent="billing", console="http://c"}'
         values: "_x30 1x4 stale"
     alert_rule_test:
       - {eval_time: 5m, alertname: StreamerNewClass, exp_alerts: [*billing]}

@@ -1,0 +1,80 @@
+// One class: what is in it, and what to do about it.
+
+import { api } from "./api.js";
+import { arrivalsChart } from "./charts.js";
+import { curationForms } from "./curation.js";
+import { h } from "./dom.js";
+import { count, percent, plural } from "./format.js";
+import { badge, card, classLink, confusionTable, empty, heading, hint, moment, tile, words } from "./widgets.js";
+
+const MEANINGS = {
+  new: "These records fit no known class.",
+  unnamed: "This group formed before any label arrived.",
+  retired: "This branch has fallen silent. It wakes if its records return.",
+  dismissed: "This group was dismissed. It takes no records and raises no alerts.",
+};
+
+export function classPage(app, id) {
+  async function load() {
+    const [view, detail] = await Promise.all([api("view"), api(`classes/${id}`)]);
+    return { view, detail };
+  }
+
+  function render({ view, detail: { row, description, periods, arrivals, confusions } }) {
+    const question = row.status === "new" || row.status === "unnamed" ? "What is it?" : "Change it";
+    const family = view.classes.filter((other) => `${other.label}/`.startsWith(`${row.label}/`));
+    const children = family.filter((other) => other.parent_id === row.class_id);
+    return [
+      h(
+        "section.title",
+        h("a.back", { href: "#/" }, "← All classes"),
+        heading(h("bdi", row.label), badge(row.status)),
+        hint(
+          row.class_id !== Number(id) && `Class ${id} was merged into this one. `,
+          `${MEANINGS[row.status] ?? ""} Class ${row.class_id}`,
+          row.discovered_time && [", found ", moment(row.discovered_time)],
+          ".",
+        ),
+      ),
+      h(
+        `div.columns.${row.status}`,
+        h(
+          "div.stack",
+          figures(row, family, view.classes.find((other) => other.label === description.nearest)),
+          row.discovered && card("Distinctive words", description.top_words?.length ? words(description.top_words) : empty("No words to show", "None stands out for this group.")),
+          row.discovered && card("Examples", examples(description.examples ?? [])),
+          children.length > 0 && card("Classes below it", h("ul.words", children.map((child) => h("li", classLink(child.class_id, child.name))))),
+          confusions.length > 0 && card("Confused with", confusionTable(confusions)),
+          !row.discovered && card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
+        ),
+        h(
+          "div.stack.actions",
+          h(row.status === "new" ? "section.card.attention" : "section.card", h("h2", question), curationForms(app, view, row, description.nearest)),
+          row.discovered && card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
+        ),
+      ),
+    ];
+  }
+
+  return { title: `Class ${id}`, load, render };
+}
+
+function figures(row, family, nearest) {
+  const total = (key) => family.reduce((sum, member) => sum + member[key], 0);
+  const scope = family.length > 1 ? "routed here or below" : "routed here";
+  return h(
+    "div.tiles",
+    tile("Records", count(total("predicted")), scope),
+    tile("Recent traffic", percent(total("traffic")), "of all records"),
+    row.scored > 0 && tile("Accuracy", percent(row.accuracy), `on the latest ${plural(row.scored, "label")}`),
+    nearest && h("div.tile.wide", h("span", "Nearest known class"), h("strong", classLink(nearest.class_id, nearest.label))),
+  );
+}
+
+function examples(list) {
+  if (!list.length) return empty("No examples are kept", "The discovery event lists this group's records by id.");
+  return [
+    h("ol.examples", list.map(({ id, text }) => h("li", h("p", { dir: "auto" }, text), h("code", id)))),
+    !list.some(({ text }) => text) && hint("Only ids are shown: these records have no text, or the daemon is set to keep none."),
+  ];
+}
