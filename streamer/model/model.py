@@ -108,7 +108,7 @@ class Model(Stateful):
             self.stopwatch.start()
             batch = self.vocabulary.lookup(terms)
             self.stopwatch.lap("vocabulary")
-            topics = self.topics.infer(batch)
+            topics = self._infer(batch)
             self.stopwatch.lap("topics")
             chances, guesses, _, routing = self._consider(_with_topics(batch, topics))
             parts.append(self._chooser().decide(chances, guesses, routing, topics))
@@ -117,7 +117,7 @@ class Model(Stateful):
     def probabilities(self, batch: Batch) -> np.ndarray:
         """Every class's final probability, (records, len(tree)). Changes nothing."""
         self.stopwatch.start()
-        opinion = self._consider(_with_topics(batch, self.topics.infer(batch)))
+        opinion = self._consider(_with_topics(batch, self._infer(batch)))
         return self._chooser().blend(opinion.chances, opinion.routing)
 
     def explain(self, records: Records) -> list[Explanation]:
@@ -190,6 +190,9 @@ class Model(Stateful):
         lap("discovery")
         return predictions
 
+    def _infer(self, batch: Batch) -> Floats:
+        return self.topics.infer(batch, self.vocabulary.informative)
+
     def _consider(self, batch: Batch) -> Opinion:
         chances = np.ascontiguousarray(self.classifier.probabilities(batch), np.float32)
         guesses, certainty = self._chooser().guess(chances)
@@ -208,7 +211,7 @@ class Model(Stateful):
         weights = self.vocabulary.weigh(indptr, words, counts)
         batch = Batch(indptr, words, counts, weights, self.vocabulary.size)
         self.stopwatch.lap("bookkeeping")
-        batch = _with_topics(batch, self.topics.infer(batch))
+        batch = _with_topics(batch, self._infer(batch))
         self.stopwatch.lap("topics")
         self.classifier.learn(batch, labels)
         self.stopwatch.lap("classifier")
