@@ -3,4 +3,4 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins: list[str] = []
+pytest_plugins: list[str] = ["tests.support.kafka"]

@@ -63,7 +63,7 @@ def free_ports(count):
 class Broker:
     """Keeps its ports and data across `stop` and `start`. `secure` adds TLS and SASL listeners."""
 
-    def __init__(self, folder, *, port=None, secure=False, jvm=LIGHT_JVM):
+    def __init__(self, folder, *, port=None, secure=False, creates_topics=True, jvm=LIGHT_JVM):
         download_jars()
         self.folder = Path(folder)
         self._jvm = jvm
@@ -77,6 +77,7 @@ class Broker:
         }
         self.address = self.addresses["PLAINTEXT"]
         settings = self._settings(protocols) | (self._security() if secure else {})
+        settings["auto.create.topics.enable"] = creates_topics
         lines = (f"{key}={value}\n" for key, value in settings.items())
         (self.folder / "server.properties").write_text("".join(lines))
         users = [f"--add-scram={name}=[name={USER},password={PASSWORD}]" for name in SCRAM]
@@ -169,7 +170,6 @@ class Broker:
             "share.coordinator.state.topic.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
-            "auto.create.topics.enable": "false",
             "num.network.threads": 1,
             "num.io.threads": 2,
             "background.threads": 2,

@@ -107,7 +107,7 @@ def _session_broker(tmp_path_factory):
     needs.program("openssl")
     if not JARS.exists():
         needs.program("mvn")
-    with Broker(tmp_path_factory.mktemp("kafka"), secure=True) as broker:
+    with Broker(tmp_path_factory.mktemp("kafka"), secure=True, creates_topics=False) as broker:
         yield broker
 
 
