@@ -1,9 +1,10 @@
 """Array types, and tables that grow with the vocabulary and the tree."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -14,6 +15,15 @@ Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 LANES = 16  # floats in the widest vector; kernels are fastest on multiples of it
+CACHE_LINE_BYTES = 64
+
+
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no row of LANES floats straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE_BYTES
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def grown(table: NDArray[Any], *shape: int) -> NDArray[Any]:
@@ -24,6 +34,6 @@ def grown(table: NDArray[Any], *shape: int) -> NDArray[Any]:
         have if have >= need else -(-max(need, have + have // 4) // LANES) * LANES
         for have, need in zip(table.shape, shape, strict=False)
     ]
-    larger = np.zeros((*roomy, *table.shape[len(shape) :]), table.dtype)
+    larger = aligned_zeros(*roomy, *table.shape[len(shape) :], dtype=table.dtype)
     larger[tuple(map(slice, table.shape))] = table
     return larger
