@@ -78,7 +78,7 @@ SECTIONS: dict[str, type[Struct]] = {
 TABLES = ("fields", "kafka")  # these sections' names begin the names of their settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # it holds secrets
 class Settings:
     run: RunOptions
     model: ModelOptions

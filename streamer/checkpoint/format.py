@@ -78,6 +78,7 @@ def read(file: IO[bytes]) -> State:
     start = file.tell()
     end = file.seek(0, io.SEEK_END)
     file.seek(start)
+    checksum = 0
 
     def expect(size: int) -> int:
         if size > end - file.tell():

@@ -94,7 +94,7 @@ class Delivery:
         messages, records = decoded.messages, decoded.records
         with self._tally.timing("write"):
             self._record(entry)
-            self._rejects.write(messages, outcome.rejects)
+            self._rejects.write(messages, sorted(records.rejects + outcome.rejects))
             if len(records):
                 keys = messages.keys and [messages.keys[at] for at in records.positions]
                 self._sinks.predictions.write(
@@ -108,12 +108,14 @@ class Delivery:
     def _commit(self, snapshot: Snapshot, flushed: Future[tuple[int, Manifest]]) -> None:
         """After a crash at any step, outputs may repeat, but the model learns no record twice."""
         with self._tally.timing("checkpoint"):
-            number, manifest = flushed.result()  # 1. every output so far is acknowledged
-            size = self._store.save(
-                number, manifest, snapshot.model
-            )  # 2. model and offsets, as one
-            self._source.commit(manifest.inputs[manifest.input])  # 3. only for tools that show lag
-            self._store.prune()  # 4. all but this checkpoint and the one before
+            # 1. Every output from before the snapshot is acknowledged.
+            number, manifest = flushed.result()
+            # 2. The model, the offsets and any unpublished events become durable as one.
+            size = self._store.save(number, manifest, snapshot.model)
+            # 3. The group's offsets follow, for tools that show lag. A restart does not use them.
+            self._source.commit(manifest.inputs[manifest.input])
+            # 4. Only now may anything older than the previous checkpoint go.
+            self._store.prune()
         self._tally.saved(manifest.time, size, snapshot.records_read)
         self.saving = False
 

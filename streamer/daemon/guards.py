@@ -23,10 +23,11 @@ class FormatCheck:
         if not self._on_trial or outcome is None:
             return
         messages, records = decoded.messages, decoded.records
-        if len(records) or len(outcome.rejects) < len(records.rejects) + len(records.late_labels):
+        if len(records) or len(outcome.rejects) < len(records.late_labels):
             self._on_trial = False
             return
-        causes = [f"{messages.sources[at]}: {cause}" for at, cause in outcome.rejects]
+        rejects = sorted(records.rejects + outcome.rejects)
+        causes = [f"{messages.sources[at]}: {cause}" for at, cause in rejects]
         causes += [f"{record.source}: {record.cause}" for record in messages.oversized]
         self._first = self._first or next(iter(causes), "")
         self._rejected += len(causes)

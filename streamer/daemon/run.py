@@ -53,6 +53,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
         except Stopped:
             return
         daemon.start(beginning)
+        log.debug("reading %s", source.name)
 
         cap = RejectsCap(options, store.directory / DEFAULT_REJECTS)
         form = FormatCheck(options.input, enabled=not options.input.startswith(KAFKA))

@@ -1,4 +1,4 @@
-"""Regular files, plain or gzipped. They can be resumed, so delivery between them is exactly once."""
+"""Regular files, plain or gzipped. They can be resumed, which makes delivery exactly once."""
 
 import gzip
 import logging
@@ -38,6 +38,8 @@ class FileSource(Source):
             self.resumed = self._skip_to(position)
             self.repeats = self.resumed and position.marks["version"] == self._version()
             if self.repeats:
+                if position.marks["extent"] == "whole":
+                    log.warning("%s has already been read to its end by this state", self._path)
                 return position
             if not self.resumed:
                 self._begin_again(position)
