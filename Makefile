@@ -48,6 +48,7 @@ $(VENV)/installed: pyproject.toml
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@ $(VENV)/kernels
 
+# Make does not notice that the rule above has just compiled them, so look again.
 $(VENV)/kernels: setup.py $(wildcard core_ext/*) | $(VENV)/installed
 	@[ -e $@ ] && [ -z "$$(find $^ -newer $@)" ] || $(PYTHON) setup.py --quiet build_ext --inplace
 	@touch $@

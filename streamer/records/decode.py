@@ -46,7 +46,7 @@ class Decoder:
         keys: Sequence[bytes | None] | None = None,
     ) -> Records:
         """Blank payloads and tombstones are passed over. Give `keys` only if they serve as ids."""
-        rows: list[tuple[str, str, str | None, str, int, Content]] = []
+        rows: list[tuple[Any, ...]] = []
         late_labels, rejects = [], []
         ascii_text = True
         for position, payload in enumerate(payloads):

@@ -8,7 +8,7 @@ import numpy as np
 from streamer.arrays import Flags, Floats, Hashes, Ints, Rows
 from streamer.batch import Batch
 from streamer.kernels import lexicon
-from streamer.records.stop_words import ubiquitous
+from streamer.records.stop_words import RecentRecords, stop_words
 from streamer.records.terms import PAIR, Terms
 from streamer.state import State, Stateful
 
@@ -19,7 +19,8 @@ COLUMNS = ("keys", "spellings", "frequency", "last_seen", "rarities", "telling")
 
 
 class Vocabulary(Stateful):
-    saved = ("size", "records", "faded_records", "reviewed_at", "evictions")
+    saved = ("size", "records", "faded_records", "reviewed_at", "evictions", "recent")
+    _vacant: Ints  # the empty slots, in rising order
 
     def __init__(self, max_words: int, keep_text: bool = True) -> None:
         self.keep_text = keep_text
@@ -28,6 +29,7 @@ class Vocabulary(Stateful):
         self.faded_records = 0.0  # as of the last review
         self.reviewed_at = 0
         self.evictions = 0
+        self.recent = RecentRecords()
         self.keys = np.zeros(max_words, np.uint64)  # each word's hash; 0 in a vacant slot
         self.spellings = np.full(max_words, "", object)
         self.frequency = np.zeros(max_words, np.float32)  # records that held the word, faded
@@ -46,7 +48,7 @@ class Vocabulary(Stateful):
 
     @property
     def informative(self) -> Flags:
-        """By slot: is it worth showing? Pairs and a language's commonest words are not."""
+        """By slot: is it worth showing? Pairs and stop words are not."""
         return self.telling[: self.size]
 
     def learn(self, terms: Terms) -> tuple[Batch, Ints]:
@@ -63,7 +65,10 @@ class Vocabulary(Stateful):
         lexicon.count(known, self.frequency, self.last_seen, self.records)
         if self.records - self.reviewed_at > min(self.reviewed_at // 16, REVIEW_RECORDS):
             self._review()
-        return self._batch(terms, slots, missing), evicted
+        batch = self._batch(terms, slots, missing)
+        if self.recent.add(batch, self.records):
+            self._mark_stop_words()
+        return batch, evicted
 
     def lookup(self, terms: Terms) -> Batch:
         """Changes nothing. Unknown words are dropped, but keep their share of a row's length."""
@@ -144,15 +149,20 @@ class Vocabulary(Stateful):
         return evicted
 
     def _review(self) -> None:
-        """Fade the frequencies, and work out again what follows from them."""
+        """Fade the frequencies, and work out the rarities again."""
         elapsed, self.reviewed_at = self.records - self.reviewed_at, self.records
         fade = 0.5 ** (elapsed / HALF_LIFE_RECORDS)
         self.faded_records = (self.faded_records + elapsed) * fade
-        keys, frequency = self.keys[: self.size], self.frequency[: self.size]
+        frequency = self.frequency[: self.size]
         frequency *= fade
         self.rarity[:] = 1 + np.log((1 + self.faded_records) / (1 + frequency))
-        single = (keys != 0) & (keys & PAIR == 0)
-        self.informative[:] = single & ~ubiquitous(frequency * single, self.faded_records)
+
+    def _mark_stop_words(self) -> None:
+        keys = self.keys[: self.size]
+        self.informative[:] = (keys != 0) & (keys & PAIR == 0)
+        frequency = self.frequency[: self.size] * self.informative
+        records = self.faded_records + self.records - self.reviewed_at
+        self.informative[stop_words(self.recent, frequency, self.rarity, records)] = False
 
     def _new_word_rarity(self) -> float:
         return 1 + log(max(1, (1 + self.faded_records) / 2))

@@ -20,7 +20,7 @@ def single_words(text):
     [
         ("Charged TWICE, for one_order!", "charged twice for one order"),
         ("Straße STRASSE", "strasse"),
-        ("İstanbul ΟΔΟΣ οδος", "istanbul οδοσ"),  # noqa: RUF001
+        ("İstanbul ΟΔΟΣ οδος", "istanbul οδοσ"),
         ("Ошибка оплаты", "ошибка оплаты"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
         ("بطاقة مرفوضة", "بطاقة مرفوضة"),
