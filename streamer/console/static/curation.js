@@ -70,7 +70,7 @@ export function curationForms(app, view, row, nearest) {
       list: "classes",
       placeholder: "a class, or / for the top level",
     }),
-    row.discovered &&
+    row.status !== "known" &&
       row.status !== "dismissed" &&
       h("form.action", submitted(dismiss), h("strong", "It is noise"), hint("Stop routing records here, and never alert about this group again."), h("button.danger", "Dismiss")),
     undoLine(app, view),
