@@ -146,7 +146,10 @@ class Daemon:
         entry = None if structure is None else self._entry(outcome.events, structure)
         self._delivery.batch(decoded, outcome, entry)
         self._tally.records_read += len(decoded.messages.payloads)
-        self._tally.counts.late_labels += len(records.late_labels)
+        refused = dict(outcome.rejects)
+        self._tally.counts.late_labels += sum(
+            x.position not in refused for x in records.late_labels
+        )
         return outcome
 
     def _catch_up(self) -> None:
@@ -169,10 +172,10 @@ class Daemon:
         late = [LateLabel(one.id, one.label, one.source, at) for at, one in enumerate(labels)]
         self._unsaved = True
         self._tally.records_read += len(late)
-        self._tally.counts.late_labels += len(late)
-        return self._model.process(
-            dataclasses.replace(self.decoder.decode([], []), late_labels=late)
-        )
+        records = dataclasses.replace(self.decoder.decode([], []), late_labels=late)
+        outcome = self._model.process(records)
+        self._tally.counts.late_labels += len(late) - len(outcome.rejects)
+        return outcome
 
     def _structure_if_changed(self, version: int, events: list[Event]) -> State | None:
         return self._model.structure() if events or self._model.tree.version != version else None
