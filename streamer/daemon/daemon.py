@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 10  # of a request
 MAX_JOURNAL_BYTES = 64 * 2**20  # past this, a checkpoint comes early
+STARTING, REPLAYING, STOPPING = "starting", "replaying the input after a crash", "stopping"
 
 
 class Daemon:
@@ -43,7 +44,7 @@ class Daemon:
         self.decoder = decoder
         self._model, self._source, self._delivery, self._tally = model, source, delivery, tally
         self._turns = Turns()
-        self._phase: str | None = "starting"  # None while it takes changes
+        self._phase: str | None = STARTING  # None while it takes changes
         self._replay: deque[Entry] = deque()
         self._waiting: deque[Entry] = deque()
         self._unsaved = False
@@ -52,7 +53,7 @@ class Daemon:
 
     def status(self) -> Status:
         unready = self._source.trouble or self._delivery.trouble() or self._phase
-        return self._tally.status(unready, self._source.lag())
+        return self._tally.status(unready, self._source.lag(), self._phase in (STARTING, REPLAYING))
 
     def call(self, function: Callable[[Model], T]) -> T:
         with self._turns.take(PATIENCE_SECONDS):
@@ -133,7 +134,7 @@ class Daemon:
     def stop(self, *, save: bool) -> None:
         """Take no more changes. Part-way through a replay, the journal is the better record."""
         with self._turns.take():
-            self._phase = "stopping"
+            self._phase = STOPPING
             if save and not self._replay:
                 self._checkpoint(last=True)
                 self._delivery.finish()
@@ -166,7 +167,7 @@ class Daemon:
                 self._unsaved = True
             elif entry.labels:
                 self._delivery.change(None, self._learn_labels(entry.labels).events)
-        self._phase = "replaying the input after a crash" if self._replay else None
+        self._phase = REPLAYING if self._replay else None
 
     def _learn_labels(self, labels: list[SentLabel]) -> Outcome:
         late = [LateLabel(one.id, one.label, one.source, at) for at, one in enumerate(labels)]

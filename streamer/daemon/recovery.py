@@ -17,7 +17,13 @@ from streamer.transport.interface import Source
 log = logging.getLogger(__name__)
 
 # The other options decide what the model stores, so they last as long as the state does.
-ADJUSTABLE = ("false_alerts_per_million", "half_life", "max_classes")
+ADJUSTABLE = (
+    "false_alerts_per_million",
+    "half_life",
+    "max_classes",
+    "late_label_records",
+    "late_label_megabytes",
+)
 
 
 @dataclass(frozen=True)

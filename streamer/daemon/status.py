@@ -46,6 +46,7 @@ class Status(Struct, frozen=True, kw_only=True):
     """Times are in seconds since the epoch."""
 
     unready: str | None  # the reason, or None when records are flowing
+    recovering: bool = False  # the model has yet to catch up with the journal
     role: Literal["single", "learner", "scorer"] = "single"
     started: float
     checkpoint_time: float | None
@@ -90,9 +91,10 @@ class Tally:
         self.records_saved = records_read
         self.counts.checkpoints += 1
 
-    def status(self, unready: str | None, lag: dict[str, int]) -> Status:
+    def status(self, unready: str | None, lag: dict[str, int], recovering: bool = False) -> Status:
         return Status(
             unready=unready,
+            recovering=recovering,
             started=self.started,
             checkpoint_time=self.checkpoint_time,
             checkpoint_bytes=self.checkpoint_bytes,
