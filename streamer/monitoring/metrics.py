@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from importlib.metadata import version
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -33,18 +32,18 @@ class DaemonCollector(Collector):
         self._handle = handle
         self._console_url = console_url or ""
         self._figures = Reading(handle, lambda model: model.figures())
-        self._version = version("solhs-streamer")
 
     def collect(self) -> Iterator[Metric]:
         status = self._handle.status()
-        about = {"version": self._version, "role": status.role}
-        yield _gauge("info", "The running program.", [(about, 1)])
+        yield _gauge("info", "The part that this process plays.", _by("role", {status.role: 1}))
         yield from _traffic(status)
         if status.role == "scorer":  # its model is a copy: the learner reports on the original
             return
         yield from _checkpoints(status)
         labels = status.counts.labelled + status.counts.late_labels
         yield _counter("labels", "Labels read, late ones included.", labels)
+        if status.recovering:  # an older tree would resolve alerts, only to raise them again
+            return
         with suppress(Unavailable):
             figures = self._figures.get()
             yield from _learning(figures)
