@@ -7,7 +7,7 @@ from streamer.classifiers.classifier import Classifier
 from streamer.options import ClassifierName, ModelOptions
 
 CLASSIFIERS: dict[ClassifierName, str] = {
-    "blend": "hierarchy:Hierarchy",
+    "blend": "blend:Blend",
     "flat": "multinomial:Flat",
     "hierarchy": "hierarchy:Hierarchy",
 }

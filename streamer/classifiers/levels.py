@@ -16,7 +16,7 @@ class Levels:
     def __init__(self, parents: Ints, version: int = -1) -> None:
         self.parents = parents
         self.version = version
-        self._levels = []  # from the top: classes sorted by parent, those parents, where each starts
+        self._levels = []  # top down: classes sorted by parent, those parents, where each starts
         by_parent = np.argsort(parents, kind="stable")
         level = by_parent[parents[by_parent] == ROOT]
         while len(level):
@@ -25,6 +25,10 @@ class Levels:
         self.downwards: Ints = np.concatenate([[ROOT], *(row[0] for row in self._levels)]).astype(
             np.int32
         )
+
+    @property
+    def depth(self) -> int:
+        return len(self._levels)
 
     def current(self, tree: Tree) -> "Levels":
         """This object, or a new one if the tree has changed."""

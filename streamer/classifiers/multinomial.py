@@ -45,11 +45,12 @@ class Multinomial(Classifier):
         return scores
 
     def learn(self, batch: Batch, labels: Ints) -> None:
-        self.table.reserve(batch.n_words, len(self.tree))
-        self.table.add(batch.words, np.repeat(labels, np.diff(batch.indptr)), batch.counts)
-        self.table.trim()
         if (factor := self.fading.advance(len(batch))) < 1:
-            self.table.fade(np.array([factor], np.float32))
+            self.table.fade(factor)
+        self.table.reserve(batch.n_words, len(self.tree))
+        self.table.insert(batch.indptr, batch.words, labels.reshape(-1, 1))
+        self.table.add(batch.indptr, batch.words, batch.counts, labels)
+        self.table.trim()
 
     def forget_words(self, slots: Ints) -> None:
         self.table.forget_words(slots)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from streamer.arrays import Doubles, Flags, Floats, Ints, Rows, grown
+from streamer.arrays import Doubles, Floats, Ints, grown
 from streamer.kernels import cells
 from streamer.state import State, Stateful
 
 START, SIZE, ROOM = range(3)  # as in cell_layout.pxd
-MAX_CELLS = 6_000_000  # past this, the weakest quarter is dropped
+MAX_CELLS = 5_000_000  # past this, the weakest words go until a quarter is free
 
 
 class WordTable(Stateful):
@@ -15,11 +15,16 @@ class WordTable(Stateful):
 
     def __init__(self, width: int = 1) -> None:
         self.spans: Ints = np.zeros((0, 3), np.int32)
-        self.classes: Ints = np.zeros(1, np.int32)
-        self.values: Floats = np.zeros((1, width), np.float32)
+        self.classes: Ints = np.zeros(0, np.int32)
+        self.values: Floats = np.zeros((0, width), np.float32)
         self.totals: Doubles = np.zeros(0)  # each class's count of all words
         self.n_cells = 0
         self._end = 0
+
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Floats]:
+        """The first arguments of every kernel. Inserting may replace them."""
+        return self.spans, self.classes, self.values
 
     def reserve(self, n_words: int, n_classes: int) -> None:
         self.spans = grown(self.spans, n_words)
@@ -28,55 +33,56 @@ class WordTable(Stateful):
     def class_totals(self, n_classes: int) -> Doubles:
         return grown(self.totals, n_classes)[:n_classes]
 
-    def insert(self, words: Ints, classes: Ints) -> None:
-        """Make sure of these cells. Places found earlier are no longer valid."""
-        while len(words):
-            self._end, added, done = cells.insert(
-                self.spans, self.classes, self.values, self._end, words, classes
+    def insert(self, indptr: Ints, words: Ints, wanted: Ints) -> None:
+        """Give each record's words a cell for each class in its row of `wanted`, but for -1."""
+        finished = False
+        while not finished:
+            self._end, added, finished = cells.insert(
+                *self.arrays, self._end, indptr, words, wanted
             )
             self.n_cells += added
-            words, classes = words[done:], classes[done:]
-            if len(words):
+            if not finished:
                 self._make_room(2 * len(self.totals) + 4096)
 
-    def find(self, words: Ints, classes: Ints) -> Rows:
-        return cells.find(self.spans, self.classes, words, classes)
-
-    def add(self, words: Ints, classes: Ints, counts: Floats) -> Rows:
-        """Add to the cells' counts, and return their places."""
-        self.insert(words, classes)
-        places = self.find(words, classes)
-        np.add.at(self.values[:, 0], places, counts)
-        self.totals += np.bincount(classes, counts, len(self.totals))
-        return places
+    def add(self, indptr: Ints, words: Ints, counts: Floats, labels: Ints) -> None:
+        """Count each record under its class, in cells that have been inserted."""
+        cells.add(*self.arrays, self.totals, indptr, words, counts, labels)
 
     def counts(self, words: Ints, n_classes: int) -> Doubles:
         """A dense (classes, words) array."""
-        spans = grown(self.spans, int(words.max(initial=0)) + 1)
-        return cells.gather(spans, self.classes, self.values, words, n_classes)
+        return cells.gather(*self.arrays, words, n_classes)
+
+    def counted(self) -> tuple[Ints, Ints]:
+        """The word and the class of every cell that has a count."""
+        state = self.state()
+        words = np.repeat(np.arange(len(self.spans), dtype=np.int32), state["sizes"])
+        counted = state["values"][:, 0] > 0
+        return words[counted], state["classes"][counted]
 
     def forget_words(self, slots: Ints) -> None:
         slots = np.unique(slots[slots < len(self.spans)])
         sizes = self.spans[slots, SIZE]
         offsets = self.spans[slots, START] - (np.cumsum(sizes) - sizes)
-        self._discount(np.repeat(offsets, sizes) + np.arange(sizes.sum()))
+        places = np.repeat(offsets, sizes) + np.arange(sizes.sum())
+        lost = np.bincount(self.classes[places], self.values[places, 0], len(self.totals))
+        self.totals = np.maximum(self.totals - lost, 0)
+        self.n_cells -= len(places)
         self.spans[slots] = 0
 
-    def fade(self, factors: Floats) -> None:
-        """Multiply every cell's numbers, each by its own factor."""
-        self.values[: self._end] *= factors
-        self.totals *= factors[0]
+    def fade(self, factor: float) -> None:
+        self.n_cells = cells.fade(*self.arrays, factor)
+        self.totals *= factor
 
-    def trim(self) -> bool:
-        """Keep the table within its limit. Returns whether any cell was dropped."""
+    def trim(self) -> None:
+        """Keep within the limit, by dropping the words whose largest count is the lowest."""
         if self.n_cells <= MAX_CELLS:
-            return False
+            return
         self.restore(self.state())
-        weakest = np.argsort(self.values[: self.n_cells, 0], kind="stable")
-        kept = np.ones(self.n_cells, bool)
-        kept[weakest[: self.n_cells - MAX_CELLS * 3 // 4]] = False
-        self._keep(kept)
-        return True
+        words = np.flatnonzero(self.spans[:, SIZE]).astype(np.int32)
+        peaks = np.maximum.reduceat(self.values[:, 0], self.spans[words, START])
+        words = words[np.argsort(peaks, kind="stable")]
+        freed = np.cumsum(self.spans[words, SIZE])
+        self.forget_words(words[: freed.searchsorted(self.n_cells - MAX_CELLS * 3 // 4) + 1])
 
     def state(self) -> State:
         spans = self.spans.copy()
@@ -91,24 +97,10 @@ class WordTable(Stateful):
         self.classes, self.values, self.totals = state["classes"], state["values"], state["totals"]
         self.n_cells = self._end = len(self.classes)
 
-    def _keep(self, kept: Flags) -> None:
-        """Drop cells from a table that has no spare room."""
-        self._discount(np.flatnonzero(~kept))
-        kept_before = np.concatenate([[0], np.cumsum(kept)])
-        starts = self.spans[:, START]
-        sizes = kept_before[starts + self.spans[:, SIZE]] - kept_before[starts]
-        classes, values = self.classes[kept], self.values[kept]
-        self.restore({"sizes": sizes, "classes": classes, "values": values, "totals": self.totals})
-
-    def _discount(self, places: Rows) -> None:
-        lost = np.bincount(self.classes[places], self.values[places, 0], len(self.totals))
-        self.totals = np.maximum(self.totals - lost, 0)
-        self.n_cells -= len(places)
-
     def _make_room(self, spare: int) -> None:
         used = int(self.spans[:, ROOM].sum())
-        classes, values = self._empty(used + (used * 2 if used < 2**20 else used // 2) + spare)
-        self._end = cells.pack(self.spans, self.classes, self.values, classes, values, True)
+        classes, values = self._empty(used + max(min(2 * used, 2**21), used // 3) + spare)
+        self._end = cells.pack(*self.arrays, classes, values, True)
         self.classes, self.values = classes, values
 
     def _empty(self, size: int) -> tuple[Ints, Floats]:

@@ -1,0 +1,5 @@
+from streamer.arrays import Floats, Ints, Rows
+
+def revisit(
+    likeness: Floats, votes: Floats, labels: Ints, limits: Floats, records: Rows, classes: Rows
+) -> None: ...
