@@ -17,6 +17,7 @@ from streamer.kernels.sparse import check
 cdef extern from "dispatch.h" nogil:
     # Helpers get the chosen instructions only if they are inlined, which `flatten` ensures.
     ctypedef void vectorised "__attribute__((flatten)) VECTORISED void"
+    ctypedef float *unshared "float *__restrict__"  # overlaps no other argument
 
 cdef enum:
     LANES = 16  # floats in the widest vector, and in a cache line

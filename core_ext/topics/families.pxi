@@ -91,7 +91,7 @@ cdef inline float factor(float x, bint geometric) noexcept nogil:
 
 cdef inline void path_products(
     Family family, const float *prior, const float *counts, bint geometric,
-    float *spare, float *out,
+    unshared spare, unshared out,
 ) noexcept nogil:
     """Under the posterior, exp E[ln θ] if `geometric` and else E[θ], up to a common factor.
 
@@ -99,14 +99,16 @@ cdef inline void path_products(
     """
     cdef Py_ssize_t k, last = family.n_topics - 1, width = family.width
     cdef const float *inner = prior + width
-    cdef float a, b, share, final, running = 0
+    cdef float a, b, share, running = 0
     if family.kind == GENERALIZED_DIRICHLET:
         later_sums(counts, width, spare)
         for k in range(width):
             a, b = prior[k] + counts[k], inner[k] + spare[k]
             share = <float>1 / factor(a + b, geometric)
             out[k], spare[k] = factor(a, geometric) * share, factor(b, geometric) * share
-        times_earlier_products(spare, width, out)
+        earlier_products(spare, width)
+        for k in range(width):
+            out[k] *= spare[k]
         return
     for k in range(width):
         out[k] = factor(prior[k] + counts[k], geometric)
@@ -118,19 +120,28 @@ cdef inline void path_products(
             out[k] *= share if <int>k < <int>last else <float>1
 
 
+# These two scans take four values a step, so that fewer operations wait for the one before.
+
 cdef inline void later_sums(const float *values, Py_ssize_t width, float *out) noexcept nogil:
     cdef Py_ssize_t k
-    cdef float running = 0
-    for k in range(width - 1, -1, -1):
-        out[k] = running
-        running += values[k]
+    cdef float running = 0, a, b, c, d
+    for k in range(width - 4, -1, -4):
+        d = values[k + 3]
+        c = d + values[k + 2]
+        b = c + values[k + 1]
+        a = b + values[k]
+        out[k], out[k + 1], out[k + 2], out[k + 3] = running + b, running + c, running + d, running
+        running += a
 
 
-cdef inline void times_earlier_products(
-    const float *values, Py_ssize_t width, float *out
-) noexcept nogil:
+cdef inline void earlier_products(float *values, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t k
-    cdef float running = 1
-    for k in range(width):
-        out[k] *= running
-        running *= values[k]
+    cdef float running = 1, a, b, c, d
+    for k in range(0, width, 4):
+        a = values[k]
+        b = a * values[k + 1]
+        c = b * values[k + 2]
+        d = c * values[k + 3]
+        values[k], values[k + 1] = running, running * a
+        values[k + 2], values[k + 3] = running * b, running * c
+        running *= d

@@ -1,25 +1,25 @@
 # Online learning: infer records into the pool, and take a step whenever it is full.
 
-cpdef enum:
-    POOL_RECORDS = 256
-
 cdef enum:
+    POOL_RECORDS = 256
     TASK_RECORDS = 4
     PRIOR_STRIDE = 16  # a prior has few parameters, so one record in this many is enough
     HEAVIEST = 16  # no record weighs more than this many of typical length
 
 cdef double LEAST_SCALE = 1e-6
 
+STEP_RECORDS = POOL_RECORDS
+
 
 @cython.final
 cdef class Learning(Reading):
     cdef Pool pool
-    cdef int *places
     cdef unsigned char *known
     cdef Py_ssize_t n_words, n_threads
     cdef int64_t seen
     cdef double log_length, memory_share, least_memory, most_memory
-    cdef Shard *shards
+    cdef Share *shares
+    cdef float *added  # to each topic by each shard, in this step
     cdef Desk *desks
     cdef Crew *crew
     cdef bint updating  # what this round's tasks are for
@@ -27,7 +27,7 @@ cdef class Learning(Reading):
 
     def learn(self, table, Py_ssize_t n_threads, bint flush):
         """Learn the batch into `table`. The outcome does not depend on `n_threads`."""
-        self.attach(table, max(n_threads, 1))
+        self.attach(table, min(max(n_threads, 1), SHARDS))
         helpers = []
         try:
             for number in range(1, self.n_threads):
@@ -50,16 +50,16 @@ cdef class Learning(Reading):
 
     cdef attach(self, table, Py_ssize_t n_threads):
         pool = table.pool
-        cdef int[::1] indptr = pool.indptr, places = table.places
+        cdef int[::1] indptr = pool.indptr
         cdef float[::1] lengths = pool.lengths
         cdef float[:, ::1] weights = pool.weights, topic_counts = pool.topic_counts
         cdef unsigned char[::1] known = table.known.view(np.uint8)
-        cdef Py_ssize_t i, size = pool.size, room = 0
+        cdef Py_ssize_t i, first, stop, size = pool.size, room = 0
         self.n_words, self.n_threads = len(table.rows), n_threads
         if not (
             pool.weights.shape == pool.topic_counts.shape == (POOL_RECORDS, self.family.width)
             and indptr.shape[0] - 1 == lengths.shape[0] == POOL_RECORDS > size >= 0
-            and min(places.shape[0], known.shape[0]) >= self.n_words
+            and known.shape[0] >= self.n_words
         ):
             raise ValueError("the table's arrays do not fit together")
         for i in range(self.n_records):
@@ -67,23 +67,25 @@ cdef class Learning(Reading):
         room += indptr[size]
         pool.reserve(room)
         cdef int[::1] words = pool.words
-        cdef float[::1] ratios = pool.ratios
+        cdef float[::1] counts = pool.counts
         self.pool = Pool(
-            size, &indptr[0], &words[0], &ratios[0], &weights[0, 0], &topic_counts[0, 0],
+            size, &indptr[0], &words[0], &counts[0], &weights[0, 0], &topic_counts[0, 0],
             &lengths[0], <float *>self.allocate(POOL_RECORDS * sizeof(float)),
         )
-        self.places, self.known = &places[0], &known[0]
+        self.known = &known[0]
         self.seen, self.log_length = table.seen, table.log_length
         self.memory_share, self.least_memory, self.most_memory = table.memory
         self.crew = <Crew *>self.allocate(sizeof(Crew))
         self.crew[0] = Crew(0, 0, 0, 0, 0)
-        self.shards = <Shard *>self.allocate(n_threads * sizeof(Shard))
+        self.added = <float *>self.allocate(SHARDS * self.family.width * sizeof(float))
+        self.shares = <Share *>self.allocate(n_threads * sizeof(Share))
         self.desks = <Desk *>self.allocate(n_threads * sizeof(Desk))
         for i in range(n_threads):
             self.desks[i] = self.make_desk()
-            self.shards[i] = Shard(
-                i, n_threads, <int *>self.allocate(room * sizeof(int)),
-                <Mention *>self.allocate(room * sizeof(Mention)), 0, 0,
+            first, stop = SHARDS * i // n_threads, SHARDS * (i + 1) // n_threads
+            self.shares[i] = Share(
+                first, stop - first, <int *>self.allocate((room + 1) * sizeof(int)),
+                self.added + first * self.family.width, 0,
             )
 
     cdef void lead(self, bint flush) noexcept nogil:
@@ -115,24 +117,25 @@ cdef class Learning(Reading):
             if not self.updating:
                 self.infer_rows(&self.desks[thread], task * TASK_RECORDS)
             elif task < self.n_threads:
-                update_shard(self.topics, self.family.width, &self.pool, &self.shards[task],
-                             self.places, self.known)
-            elif task == self.n_threads:
-                self.update_prior(&self.desks[thread])
+                update_share(
+                    self.topics, self.family.width, &self.pool, &self.shares[task], self.known
+                )
             else:
-                add_totals(self.family, &self.pool, &self.totals[0])
+                self.update_prior(&self.desks[thread])
             atomic_add(&self.crew.done, 1, SEQUENTIAL)
 
     cdef void infer_rows(self, Desk *desk, Py_ssize_t offset) noexcept nogil:
         cdef Record record
-        cdef Py_ssize_t i, place
+        cdef Py_ssize_t i, place, start
         for i in range(offset, min(offset + TASK_RECORDS, self.count)):
             place = self.pool.size + i
-            record.ratios = self.pool.ratios + self.pool.indptr[place]
+            record.ratios = desk.ratios
             record.weights = self.pool.weights + place * self.family.width
             record.topic_counts = self.pool.topic_counts + place * self.family.width
             self.read(desk, self.first + i, &record)
-            memcpy(self.pool.words + self.pool.indptr[place], record.words, record.size * sizeof(int))
+            start = self.pool.indptr[place]
+            memcpy(self.pool.words + start, record.words, record.size * sizeof(int))
+            memcpy(self.pool.counts + start, record.counts, record.size * sizeof(float))
             self.pool.lengths[place] = record.length
 
     cdef void update_prior(self, Desk *desk) noexcept nogil:
@@ -142,15 +145,19 @@ cdef class Learning(Reading):
                 self.priors.observe(0, self.pool.topic_counts + i * self.family.width, desk.prior_room)
 
     cdef void step(self) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
+        cdef double *totals = &self.totals[0]
         self.weigh()
-        self.run(True, self.n_threads + 2)
+        self.run(True, self.n_threads + 1)
+        for i in range(SHARDS):
+            for k in range(self.family.n_topics):
+                totals[k] += self.added[i * self.family.width + k]
         for i in range(self.n_threads):
-            self.n_known += self.shards[i].n_new
+            self.n_known += self.shares[i].n_new
             self.desks[i].row = -1
         if self.scale < LEAST_SCALE:
             rescale_rows(self.topics, self.family.width, self.known, self.n_words, self.scale,
-                         &self.totals[0], self.family.n_topics)
+                         totals, self.family.n_topics)
             self.scale = 1
         self.scale_topics()
         self.pool.size = 0

@@ -131,7 +131,9 @@ cdef class Reading:
         for i in range(end, min(self.indptr[min(row + 2, self.n_records)], end + 64)):
             fetch_row(self.topics, self.family.width, self.words[i])
         record.size, record.words, record.counts = end - start, &self.words[start], &self.counts[start]
-        record.tilt = NULL if self.tilt is None else &self.tilt[row, 0]
+        record.tilt = NULL
+        if self.tilt is not None:
+            record.tilt = &self.tilt[row, 0]
         infer_record(self.family, self.topics, self.effort, desk, record)
         if self.result == PROPORTIONS:
             find_proportions(self.family, desk, record.topic_counts, &self.out[row, 0])

@@ -42,6 +42,16 @@ cdef inline double trigamma(double x) noexcept nogil:
     return steps + r * (1 + r * (0.5 + r * (1. / 6 - q * (1. / 30 - q * (1. / 42 - q / 30)))))
 
 
+cdef inline float at_most(float x, float limit) noexcept nogil:
+    """The lesser of two positive numbers, by their bits: a float comparison becomes a branch."""
+    cdef int32_t x_bits, limit_bits
+    memcpy(&x_bits, &x, 4)
+    memcpy(&limit_bits, &limit, 4)
+    x_bits = min(x_bits, limit_bits)
+    memcpy(&x, &x_bits, 4)
+    return x
+
+
 cdef inline float exp_digamma(float x) noexcept nogil:
     """exp ψ(x) = exp ψ(x + 1) · exp(-1/x), to six digits. The last factor stops at 2^-44.
 
@@ -51,7 +61,7 @@ cdef inline float exp_digamma(float x) noexcept nogil:
     cdef float both = <float>1 / (x * (x + <float>1)), t = both * x
     cdef float shifted = x + <float>0.5 + t * (<float>0.0416653017 + t * (<float>0.0207351889 + t * (
         <float>0.00499081763 + t * (<float>-0.00799346318 + t * <float>0.00206170182))))
-    cdef float power = min(both * (x + <float>1) * <float>1.44269504, <float>44)
+    cdef float power = at_most(both * (x + <float>1) * <float>1.44269504, 44)
     cdef int32_t whole = <int32_t>(power + <float>0.5), bits = (127 - whole) << 23
     cdef float rest = <float>whole - power, halvings
     memcpy(&halvings, &bits, 4)

@@ -1,108 +1,31 @@
 # The M-step: add a pool of inferred records to the table, touching only their words' rows.
+#
+# A word's row changes in the order of the records, and each shard of the words has its own
+# sums, so it makes no difference how the shards are shared among threads.
 
 cdef enum:
-    AHEAD = 8  # table rows requested from memory before they are needed
+    SHARDS = 16
+    AHEAD = 12  # table rows requested from memory before they are needed
 
 cdef struct Pool:  # inferred records in CSR form, waiting to be learned
     Py_ssize_t size
     int *indptr
     int *words
-    float *ratios
+    float *counts
     float *weights
     float *topic_counts
     float *lengths
     float *gains  # what a token of each record adds to the table
 
-cdef struct Mention:
-    int record
-    float ratio
-
-cdef struct Shard:  # the words that one thread updates, and its working memory
-    unsigned int number, out_of
-    int *words
-    Mention *mentions
-    Py_ssize_t n_words, n_new
+cdef struct Share:  # the shards that one task updates
+    unsigned int first, count
+    int *entries  # room for those of the whole pool
+    float *added  # to each topic, by each of the shards
+    Py_ssize_t n_new  # words
 
 
-cdef inline bint owns(const Shard *shard, unsigned int word) noexcept nogil:
-    # Neighbouring words share cache lines in the per-word arrays, so they share an owner.
-    return (((word >> 4) * 0x9E3779B1U) >> 16) * shard.out_of >> 16 == shard.number
-
-
-cdef inline void group_by_word(
-    const Pool *pool, Shard *shard, int *places, bint whole
-) noexcept nogil:
-    """A counting sort. Leaves in `places`, which starts at zero, where each word's run ends."""
-    cdef Py_ssize_t i, record, n_words = 0
-    cdef int word, at = 0
-    cdef int *words = shard.words
-    cdef Mention *mentions = shard.mentions
-    cdef Shard own = shard[0]
-    cdef float gain
-    for i in range(pool.indptr[pool.size]):
-        word = pool.words[i]
-        if whole or owns(&own, word):
-            words[n_words] = word
-            n_words += places[word] == 0
-            places[word] += 1
-    for i in range(n_words):
-        places[words[i]], at = at, at + places[words[i]]
-    for record in range(pool.size):
-        gain = pool.gains[record]
-        for i in range(pool.indptr[record], pool.indptr[record + 1]):
-            word = pool.words[i]
-            if whole or owns(&own, word):
-                mentions[places[word]] = Mention(record, pool.ratios[i] * gain)
-                places[word] += 1
-    shard.n_words = n_words
-
-
-cdef inline void add_columns(
-    float *row, Py_ssize_t n, float smoothing, const float *weights, Py_ssize_t width,
-    const Mention *mentions, Py_ssize_t n_mentions,
-) noexcept nogil:
-    cdef float sums[64]
-    cdef Py_ssize_t i, k
-    cdef const float *source
-    for k in range(n):
-        sums[k] = 1e-9  # far below the smoothing, and far above the subnormal numbers
-    for i in range(n_mentions):
-        source = weights + mentions[i].record * width
-        for k in range(n):
-            sums[k] += mentions[i].ratio * source[k]
-    for k in range(n):
-        row[k] += (row[k] + smoothing) * sums[k]
-
-
-cdef vectorised update_shard(
-    Topics topics, Py_ssize_t width, const Pool *pool, Shard *shard, int *places,
-    unsigned char *known,
-) noexcept nogil:
-    cdef Py_ssize_t i, k, start = 0, end, n_new = 0
-    cdef int word
-    cdef float *row
-    if shard.out_of == 1:
-        group_by_word(pool, shard, places, True)
-    else:
-        group_by_word(pool, shard, places, False)
-    for i in range(shard.n_words):
-        fetch_row(topics, width, shard.words[min(i + AHEAD, shard.n_words - 1)])
-        word = shard.words[i]
-        row, end = topics.table + word * width, places[word]
-        k = 0
-        while k + 64 <= width:
-            add_columns(row + k, 64, topics.smoothing, pool.weights + k, width,
-                        shard.mentions + start, end - start)
-            k += 64
-        while k < width:
-            add_columns(row + k, LANES, topics.smoothing, pool.weights + k, width,
-                        shard.mentions + start, end - start)
-            k += LANES
-        if not known[word]:
-            known[word] = True
-            n_new += 1
-        places[word], start = 0, end
-    shard.n_new = n_new
+cdef inline unsigned int shard_of(unsigned int word) noexcept nogil:
+    return (word * 0x9E3779B1U) >> 28
 
 
 cdef inline void fetch_row(Topics topics, Py_ssize_t width, int word) noexcept nogil:
@@ -111,13 +34,59 @@ cdef inline void fetch_row(Topics topics, Py_ssize_t width, int word) noexcept n
         prefetch(topics.table + word * width + line * LANES)
 
 
-cdef vectorised add_totals(Family family, const Pool *pool, double *totals) noexcept nogil:
-    cdef Py_ssize_t record, k
-    cdef double gain
-    for record in range(pool.size):
-        gain = pool.gains[record]
-        for k in range(family.n_topics):
-            totals[k] += gain * pool.topic_counts[record * family.width + k]
+cdef inline void add_word(
+    unshared row, Py_ssize_t width, float smoothing, unshared weights, float count, unshared added
+) noexcept nogil:
+    """Share `count` among the topics by their responsibilities for this word."""
+    cdef Py_ssize_t k
+    cdef float probability = 0, part
+    for k in range(width):
+        probability += weights[k] * (row[k] + smoothing)
+    count /= probability
+    for k in range(width):
+        # The small addition keeps the row clear of subnormal numbers.
+        part = count * (weights[k] * (row[k] + smoothing)) + <float>1e-12
+        row[k] += part
+        added[k] += part
+
+
+cdef inline void add_records(
+    Topics topics, Py_ssize_t width, const Pool *pool, Share *share, unsigned char *known
+) noexcept nogil:
+    cdef Py_ssize_t i, entry, record = 0, n_entries = 0, n_new = 0
+    cdef unsigned int first = share.first, count = share.count
+    cdef int word
+    cdef int *entries = share.entries
+    cdef const int *words = pool.words
+    cdef const float *counts = pool.counts
+    cdef float *added = share.added
+    for entry in range(pool.indptr[pool.size]):
+        entries[n_entries] = entry
+        n_entries += shard_of(words[entry]) - first < count
+    for i in range(n_entries):
+        fetch_row(topics, width, words[entries[min(i + AHEAD, n_entries - 1)]])
+        entry = entries[i]
+        while entry >= pool.indptr[record + 1]:
+            record += 1
+        word = words[entry]
+        add_word(
+            topics.table + word * width, width, topics.smoothing, pool.weights + record * width,
+            counts[entry] * pool.gains[record], added + (shard_of(word) - first) * width,
+        )
+        if not known[word]:
+            known[word] = True
+            n_new += 1
+    share.n_new = n_new
+
+
+cdef vectorised update_share(
+    Topics topics, Py_ssize_t width, const Pool *pool, Share *share, unsigned char *known
+) noexcept nogil:
+    memset(share.added, 0, share.count * width * sizeof(float))
+    if width == 64:
+        add_records(topics, 64, pool, share, known)
+    else:
+        add_records(topics, width // LANES * LANES, pool, share, known)
 
 
 cdef vectorised rescale_rows(

@@ -4,7 +4,7 @@ from streamer.arrays import Doubles, Flags, Floats, Ints
 from streamer.topics.priors import Priors
 from streamer.topics.table import TopicTable
 
-POOL_RECORDS: int
+STEP_RECORDS: int
 
 class Kind(IntEnum):
     DIRICHLET = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamer.arrays import Flags, Floats, Ints
-from streamer.kernels.topics import Result
+from streamer.kernels.topics import STEP_RECORDS, Result
 from streamer.options import TopicModelName
 from streamer.state import Stateful
 from streamer.topics.priors import Priors
@@ -11,20 +11,20 @@ from streamer.topics.table import Counts, Memory, TopicTable, only, rows_of
 
 ALPHA = 0.1
 SMOOTHING = 0.02
-MEMORY = Memory(share=0.25, least=256, most=50_000)
+MEMORY = Memory(share=0.5, least=64, most=50_000)
 WARM_UP = 256  # sampled records, before which the prior would fit topics that are still noise
 SEEDS_PER_TOPIC = 2
 
 
 class TopicModel(Stateful):
-    saved = ("table", "prior")
+    saved = ("table", "prior", "n_seeded")
 
     def __init__(self, model: TopicModelName, n_topics: int, seed: int) -> None:
         self.table = TopicTable(n_topics, SMOOTHING, MEMORY)
         self.prior = Priors(model, n_topics, ALPHA, WARM_UP)
         self.n_topics = n_topics
         seeds = np.random.default_rng(seed).permutation(SEEDS_PER_TOPIC * n_topics) % n_topics
-        self._seeds = seeds.astype(np.int32)
+        self._seeds, self.n_seeded = seeds.astype(np.int32), 0
 
     def infer(
         self, batch: Counts, mask: Flags | None = None, result: Result = Result.PROPORTIONS
@@ -41,12 +41,10 @@ class TopicModel(Stateful):
     ) -> Floats:
         """Learn a batch. Returns what was inferred of each record before it was learned."""
         start, n_records, results = 0, len(batch.indptr) - 1, []
-        # Equal topics would stay equal, so each of the first records goes to one topic.
-        while start < n_records and len(topics := self._next_seeds()[: n_records - start]):
-            head = rows_of(batch, start, start + len(topics))
-            results.append(self.infer(head, mask, result))
-            self.table.learn(head, self.prior, mask=mask, tilt=only(topics, self.n_topics))
-            start += len(topics)
+        while start < n_records and self.n_seeded < len(self._seeds):
+            stop = min(n_records, start + STEP_RECORDS, start + len(self._seeds) - self.n_seeded)
+            results.append(self._seed(rows_of(batch, start, stop), mask, result))
+            start = stop
         rest = rows_of(batch, start, n_records) if start else batch
         results.append(self.table.learn(rest, self.prior, result, mask=mask, n_threads=n_threads))
         return np.concatenate(results) if start else results[0]
@@ -55,5 +53,11 @@ class TopicModel(Stateful):
         """These vocabulary slots are about to be given to other words."""
         self.table.forget_words(slots, self.prior)
 
-    def _next_seeds(self) -> Ints:
-        return self._seeds[self.table.seen + self.table.pool.size :][:256]
+    def _seed(self, batch: Counts, mask: Flags | None, result: Result) -> Floats:
+        """Give each record wholly to one topic. Topics that started equal would stay equal."""
+        inferred = self.infer(batch, mask, result)
+        filled = self.infer(batch, mask, Result.TOPIC_COUNTS).any(axis=1)
+        topics = self._seeds[self.n_seeded + np.cumsum(filled) - filled]
+        self.table.learn(batch, self.prior, mask=mask, tilt=only(topics, self.n_topics))
+        self.n_seeded += int(filled.sum())
+        return inferred

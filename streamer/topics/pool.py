@@ -4,7 +4,7 @@ import numpy as np
 
 from streamer.arrays import grown
 from streamer.kernels import sparse
-from streamer.kernels.topics import POOL_RECORDS
+from streamer.kernels.topics import STEP_RECORDS
 from streamer.state import State, Stateful
 from streamer.topics.aligned import aligned_rows
 
@@ -14,16 +14,16 @@ class Pool(Stateful):
 
     def __init__(self, n_topics: int) -> None:
         self.size = 0
-        self.indptr = np.zeros(POOL_RECORDS + 1, np.int32)
+        self.indptr = np.zeros(STEP_RECORDS + 1, np.int32)
         self.words = np.zeros(0, np.int32)
-        self.ratios = np.zeros(0, np.float32)
-        self.lengths = np.zeros(POOL_RECORDS, np.float32)
-        self.weights = aligned_rows(POOL_RECORDS, n_topics)
-        self.topic_counts = aligned_rows(POOL_RECORDS, n_topics)
+        self.counts = np.zeros(0, np.float32)
+        self.lengths = np.zeros(STEP_RECORDS, np.float32)
+        self.weights = aligned_rows(STEP_RECORDS, n_topics)
+        self.topic_counts = aligned_rows(STEP_RECORDS, n_topics)
 
     def reserve(self, n_entries: int) -> None:
         if n_entries > len(self.words):
-            self.words, self.ratios = grown(self.words, n_entries), grown(self.ratios, n_entries)
+            self.words, self.counts = grown(self.words, n_entries), grown(self.counts, n_entries)
 
     def check(self, n_words: int) -> None:
         """The kernel trusts the pool, so one that comes from outside is checked first."""
@@ -35,7 +35,7 @@ class Pool(Stateful):
         return {
             "indptr": self.indptr[: self.size + 1],
             "words": self.words[:used],
-            "ratios": self.ratios[:used],
+            "counts": self.counts[:used],
             "lengths": self.lengths[: self.size],
             "weights": self.weights[: self.size],
             "topic_counts": self.topic_counts[: self.size],

@@ -63,11 +63,10 @@ class TopicTable(Stateful):
 
     def __init__(self, n_topics: int, smoothing: float, memory: Memory) -> None:
         self.smoothing, self.memory = smoothing, memory
-        self.iterations, self.tolerance = 8, 0.05
+        self.iterations, self.tolerance = 8, 0.125
         self.rows = aligned_rows(0, n_topics)
         self.known = np.zeros(0, np.bool_)  # the words that have been learned
         self.n_known = 0  # how many words the smoothing is spread over
-        self.places = np.zeros(0, np.int32)  # the kernel's; zero between calls
         self.totals = np.zeros(n_topics)  # the sums of the rows
         self.scale = 1.0
         self.seen = 0  # records
@@ -115,7 +114,7 @@ class TopicTable(Stateful):
 
     def reserve(self, n_words: int) -> None:
         if n_words > len(self.rows):
-            self.known, self.places = grown(self.known, n_words), grown(self.places, n_words)
+            self.known = grown(self.known, n_words)
             self._lay_out()
 
     def widen(self, n_topics: int) -> None:
