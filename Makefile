@@ -49,7 +49,7 @@ $(VENV)/installed: pyproject.toml
 	@touch $@ $(VENV)/kernels
 
 # Make does not notice that the rule above has just compiled them, so look again.
-$(VENV)/kernels: setup.py $(wildcard core_ext/*) | $(VENV)/installed
+$(VENV)/kernels: setup.py $(wildcard core_ext/* core_ext/*/*) | $(VENV)/installed
 	@[ -e $@ ] && [ -z "$$(find $^ -newer $@)" ] || $(PYTHON) setup.py --quiet build_ext --inplace
 	@touch $@
 

@@ -22,6 +22,8 @@ DIRECTIVES = {
     "cdivision": True,
     "initializedcheck": False,
 }
+# Cython's support code for typed views. A copy in every kernel would triple the time to compile.
+RUNTIME = "streamer.kernels._runtime"
 
 sources = Path("core_ext")
 extensions = [
@@ -34,9 +36,14 @@ extensions = [
     )
     for source in sorted(sources.glob("*.pyx"))
 ]
+runtime = Extension(RUNTIME, [], extra_compile_args=["-O2", "-g0"])
 setup(
     ext_modules=cythonize(
-        extensions, build_dir="build", include_path=[str(sources)], compiler_directives=DIRECTIVES
+        [*extensions, runtime],
+        build_dir="build",
+        include_path=[str(sources)],
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=RUNTIME,
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

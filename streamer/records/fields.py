@@ -1,18 +1,24 @@
 """What a record's fields are called. Importing this loads no NumPy."""
 
-from msgspec import Struct, structs
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
 
 from streamer.errors import StreamerError
 
 
 class FieldNames(Struct, frozen=True, kw_only=True):
-    id: str = "id"
-    label: str = "label"
-    text: str = "text"
-    counts: str = "counts"
-    indices: str = "indices"
-    values: str = "values"
-    source: str = "source"  # in a late label: where its record came from
+    id: Annotated[str, Meta(description="The field for a record's id.")] = "id"
+    label: Annotated[str, Meta(description="The field for a record's label.")] = "label"
+    text: Annotated[str, Meta(description="The field for text.")] = "text"
+    counts: Annotated[str, Meta(description="The field for counts, by word or by position.")] = (
+        "counts"
+    )
+    indices: Annotated[str, Meta(description="The field for a sparse vector's indices.")] = (
+        "indices"
+    )
+    values: Annotated[str, Meta(description="The field for a sparse vector's values.")] = "values"
+    source: Annotated[str, Meta(description="The field for a late label's source.")] = "source"
 
     def __post_init__(self) -> None:
         owners: dict[str, str] = {}

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 from streamer.records import characters
 from streamer.records.labels import Name, clean_label
 from streamer.records.limits import MAX_EXCERPT_CHARACTERS, RecordError
-from streamer.records.terms import Terms, named_counts, read_terms
+from streamer.records.terms import Content, Terms, content_of, read_terms
+
+# Text, counts by word, or what `content_of` made of such counts.
+Features = str | Mapping[Any, Any] | bytes
 
 
 class LateLabel(NamedTuple):
@@ -71,18 +74,14 @@ class Records:
 
 
 def records_from_features(
-    features: Sequence[Mapping[Any, Any] | str], labels: Sequence[Name | None] | None = None
+    features: Sequence[Features], labels: Sequence[Name | None] | None = None
 ) -> Records:
-    """Records from texts, or from counts by word. Raises RecordError for a bad one."""
+    """For callers in Python. Raises RecordError if any record is bad."""
     texts = [item if isinstance(item, str) else "" for item in features]
     try:
-        contents = [
-            characters.fold(item) if isinstance(item, str) else named_counts(item.items())
-            for item in features
-        ]
-        terms, faults = read_terms(contents, all(map(str.isascii, texts)))
-    except (AttributeError, TypeError, ValueError, OverflowError) as error:
-        raise RecordError(f"features must be text, or counts by word: {error}") from None
+        terms, faults = read_terms(list(map(_content, features)), all(map(str.isascii, texts)))
+    except UnicodeEncodeError:
+        raise RecordError("the text holds half of a surrogate pair") from None
     if faults:
         raise RecordError(faults[min(faults)])
     given = [None] * len(features) if labels is None else labels
@@ -93,3 +92,9 @@ def records_from_features(
     ids = list(map(str, positions))
     excerpts = [text[:MAX_EXCERPT_CHARACTERS] for text in texts]
     return Records(ids, ids, cleaned, excerpts, positions, terms)
+
+
+def _content(item: Features) -> Content:
+    if isinstance(item, str):
+        return characters.fold(item)
+    return item if isinstance(item, bytes) else content_of(item)

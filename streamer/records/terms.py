@@ -2,9 +2,9 @@
 
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ PAIR = np.uint64(1)  # the bit of a hash that marks a pair of words
 
 # Folded text, JSON counts, or indices with their values.
 Content = str | bytes | msgspec.Raw | tuple[array, array]
+PlainCounts = dict[str, Annotated[float, msgspec.Meta(ge=0, le=limits.MAX_COUNT)]]
 
 _decode_counts = msgspec.json.Decoder(dict[str, float] | list[float]).decode
 
@@ -73,13 +74,20 @@ def read_terms(contents: Sequence[Content], ascii_text: bool) -> tuple[Terms, di
     return _scan(list(mended.values()), roles)[0], faults
 
 
-def named_counts(counts: Iterable[tuple[Any, Any]]) -> bytes:
-    """The content that holds these words and counts."""
-    merged: dict[str, float] = {}
-    for word, count in counts:
-        name = unicodedata.normalize("NFC", str(word))
-        merged[name] = _checked(merged.get(name, 0) + _checked(float(count)))
-    return msgspec.json.encode(merged)
+def content_of(features: Mapping[Any, Any]) -> bytes:
+    """The content that holds these counts by word. Raises RecordError unless it can be read."""
+    try:
+        content = msgspec.json.encode(msgspec.convert(features, PlainCounts))
+        if len(features) <= limits.MAX_DISTINCT_WORDS and _is_normal(content):
+            return content
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        pass  # perhaps only NumPy numbers, or indices for words
+    try:
+        content = _named_counts(features.items())
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise RecordError(f"features must be text, or counts by word: {error}") from None
+    _check_size(content, characters.ASCII_ROLES)
+    return content
 
 
 def indexed_counts(indices: list[Any], values: list[float]) -> Content:
@@ -124,10 +132,22 @@ def _mend(content: Content, roles: bytes) -> Content:
             counts = _decode_counts(content)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise RecordError(f"the counts are not numbers by word or position: {error}") from None
-        content = named_counts(counts.items() if isinstance(counts, dict) else enumerate(counts))
+        content = _named_counts(counts.items() if isinstance(counts, dict) else enumerate(counts))
+    _check_size(content, roles)
+    return content
+
+
+def _named_counts(counts: Iterable[tuple[Any, Any]]) -> bytes:
+    merged: dict[str, float] = {}
+    for word, count in counts:
+        name = unicodedata.normalize("NFC", str(word))
+        merged[name] = _checked(merged.get(name, 0) + _checked(float(count)))
+    return msgspec.json.encode(merged)
+
+
+def _check_size(content: Content, roles: bytes) -> None:
     if _scan([content], roles)[1][0] == scan.Verdict.TOO_MANY_WORDS:
         raise RecordError(f"there are more than {limits.MAX_DISTINCT_WORDS:,} distinct words")
-    return content
 
 
 def _checked(count: float) -> float:

@@ -12,6 +12,7 @@ from streamer.records.decode import Decoder
 from streamer.records.fields import FieldNames
 from streamer.records.limits import RecordError
 from streamer.records.records import LateLabel, records_from_features
+from streamer.records.terms import content_of
 from tests.records.twin import decode, rows, words_of
 
 CLEAN = {"id": "7", "label": "café/1", "counts": {"1": 3, "3": 2}}
@@ -184,7 +185,19 @@ def test_features_from_python():
     assert records.labels == ["4", None]
 
 
-@pytest.mark.parametrize("bad", [{"a": -1}, {"a": float("nan")}, {"a": "b"}, {"a": None}, [1], 5])
+@pytest.mark.parametrize(
+    "bad", [{"a": -1}, {"a": float("nan")}, {"a": "b"}, {"a": None}, [1], 5, "\ud800"]
+)
 def test_bad_features_raise(bad):
     with pytest.raises(RecordError):
         records_from_features([bad])
+
+
+@given(st.dictionaries(st.text("ae\u0301é\n") | st.integers(0, 3), st.floats() | st.integers(0, 9)))
+def test_counts_that_pass_the_early_check_are_never_refused_later(features):
+    try:
+        content = content_of(features)
+    except RecordError:
+        assert not all(0 <= count <= limits.MAX_COUNT / 100 for count in features.values())
+    else:
+        assert len(records_from_features([content])) == 1
