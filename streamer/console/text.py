@@ -29,13 +29,16 @@ def tree(classes: Sequence[ClassRow]) -> list[str]:
     if not classes:
         return ["The tree is empty: no label has arrived, and no group has formed."]
     depths = {0: -1}
+    parents = {row.parent_id for row in classes}
     rows = []
     for row in classes:
         depths[row.class_id] = depths[row.parent_id] + 1
         name = "  " * depths[row.class_id] + row.name
         figures = [f"{row.predicted:,}", _percent(row.traffic), f"{row.labelled:,}"]
-        note = STATUS_NOTES.get(row.status, row.status)
-        rows.append([str(row.class_id), name, *figures, _percent(row.accuracy), note])
+        figures.append(_percent(row.accuracy))
+        if row.class_id in parents and not (row.predicted or row.labelled):
+            figures = [""] * len(figures)  # a mere heading
+        rows.append([str(row.class_id), name, *figures, STATUS_NOTES.get(row.status, row.status)])
     return _table(["id", "class", "records", "recent", "labels", "accuracy", ""], "><>>>><", rows)
 
 
@@ -50,7 +53,7 @@ def detail(page: ClassDetail) -> list[str]:
     facts = {
         "status": [STATUS_NOTES.get(row.status) or row.status],
         "found": [row.discovered_time],
-        "records": [f"{row.predicted:,}, {_percent(row.traffic)} of recent traffic"],
+        "records": [row.predicted and f"{row.predicted:,}, {_percent(row.traffic)} of recent ones"],
         "accuracy": [row.scored and f"{_percent(row.accuracy)} on {row.scored:,} recent labels"],
         "nearest": [description.get("nearest")],
         "words": [" ".join(description.get("top_words", []))],
