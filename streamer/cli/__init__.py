@@ -11,6 +11,7 @@ from streamer.printable import printable
 # Summaries live here so that `streamer --help` imports none of the commands.
 COMMANDS = {
     "run": "Classify a stream, learn from it, and report new classes.",
+    "demo": "Watch a new class being found in a synthetic stream.",
     "classes": "List, rename, merge, move or dismiss the classes of a running daemon.",
     "inspect": "Print the tree and topics of a state directory.",
 }

@@ -1,5 +1,6 @@
 """What each character does in a text. The tokeniser itself is core_ext/scan_text.pxd."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -30,10 +31,13 @@ EXCEPTIONS = (
     (0xFE00, 0xFE10, IGNORED),  # variation selectors
     (0xFFFC, 0xFFFE, GAP),  # stand-ins for what was lost
 )
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")  # in logs; its tail would join the next word
 
 
 def fold(text: str) -> str:
     """One spelling for all letter cases and normal forms. The tokeniser folds ASCII itself."""
+    if "\x1b" in text:
+        text = COLOUR_CODE.sub("", text)
     if text.isascii():
         return text
     folded = unicodedata.normalize("NFKC", text).casefold()

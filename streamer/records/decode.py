@@ -37,7 +37,7 @@ class Decoder:
         self.excerpt_length = MAX_EXCERPT_CHARACTERS if keep_text else 0
         names = msgspec.structs.asdict(self.fields)
         record = msgspec.defstruct("Record", FIELDS, rename=names, gc=False)
-        self._parse = msgspec.json.Decoder(record).decode
+        self._parse = msgspec.json.Decoder(record, strict=False).decode  # "17" is a number
 
     def decode(
         self,

@@ -21,7 +21,7 @@ PAIR = np.uint64(1)  # the bit of a hash that marks a pair of words
 Content = str | bytes | msgspec.Raw | tuple[array, array]
 PlainCounts = dict[str, Annotated[float, msgspec.Meta(ge=0, le=limits.MAX_COUNT)]]
 
-_decode_counts = msgspec.json.Decoder(dict[str, float] | list[float]).decode
+_decode_counts = msgspec.json.Decoder(dict[str, float] | list[float], strict=False).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +95,10 @@ def indexed_counts(indices: list[Any], values: list[float]) -> Content:
         raise RecordError(f"there are {len(indices)} indices but {len(values)} values")
     try:
         try:
-            return array("Q", indices), array("d", values)
+            whole = array("Q", indices)
         except TypeError:
-            whole = [int(index) if index % 1 == 0 else -1 for index in indices]
-            return array("Q", whole), array("d", values)
+            whole = array("Q", [int(index) if index % 1 == 0 else -1 for index in indices])
+        return whole, array("d", values)
     except OverflowError:
         raise RecordError("an index is not a whole number from 0 to 2^64 - 1") from None
 

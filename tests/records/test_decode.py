@@ -37,6 +37,8 @@ def without_counts(**fields):
         CLEAN | {"id": 7.0},
         CLEAN | {"label": " /cafe\u0301 // 1\t"},
         CLEAN | {"counts": {"3": 2.0, "1": 3, "9": 0}},
+        CLEAN | {"counts": {"3": "2", "1": "3.0"}},
+        without_counts(indices=["1", "3"], values=["3", "2.0"]),
         CLEAN | {"counts": [0, 3, 0, 2, 0]},
         CLEAN | {"text": None, "indices": None, "source": {"a": [1]}, "other": [{}]},
         CLEAN | {"text": "counts come first"},
@@ -58,7 +60,18 @@ def test_a_word_is_the_same_in_every_form():
 
 @pytest.mark.parametrize(
     ("label", "cleaned"),
-    [(None, None), ("", None), (" / ", None), (0, "0"), (2.0, "2"), (1, "1"), (True, "true")],
+    [
+        (None, None),
+        ("", None),
+        (" / ", None),
+        (0, "0"),
+        (2.0, "2"),
+        (1, "1"),
+        (True, "true"),
+        ("null", "null"),
+        ("007", "007"),
+        ("1.50", "1.50"),
+    ],
 )
 def test_labels(label, cleaned):
     assert decode(GOOD | {"label": label}).labels == [cleaned]
@@ -98,13 +111,15 @@ BAD = {
     "nested too deeply": [b'{"a":' + b"[" * 100_000],
     "no `label`": [{}, {"id": "a", "body": "secret"}, {"id": "a", "label": ""}],
     "no `id`": [{"label": "secret"}],
-    "not numbers": [{"counts": c} for c in (5, "secret", {"secret": "1"}, [None], [[1]], [True])],
+    "not numbers": [{"counts": c} for c in (5, "secret", {"secret": "one"}, [None], [[1]], [True])],
     "not between 0 and": [
         {"counts": {"secret": -1}},
         {"counts": [1e13]},
+        {"counts": ["nan"]},
+        {"indices": [1], "values": ["inf"]},
         {"indices": [1], "values": [-2]},
     ],
-    "an index is not": [{"indices": [i], "values": [1]} for i in (-1, 0.5, 2**64, 1e300)],
+    "an index is not": [{"indices": [i], "values": [1]} for i in (-1, 0.5, 2**64, 1e300, "nan")],
     "indices but": [{"indices": [1, 2], "values": [1]}, {"indices": [1]}, {"values": [1]}],
     "larger than": [{"text": "a" * limits.MAX_RECORD_BYTES}],
     "distinct words": [{"counts": [1] * (limits.MAX_DISTINCT_WORDS + 1)}],

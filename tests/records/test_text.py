@@ -33,6 +33,7 @@ def single_words(text):
         ("late😡😡 €5", "late 😡 € 5"),
         ("error 404 in 2024", "error 404 in 2024"),
         ("order 1234567 INV98765 9f8e7d6c5b", "order # inv#"),
+        ("\x1b[1;31mERROR\x1b[0m disk", "error disk"),
         (" ... \n", ""),
     ],
 )

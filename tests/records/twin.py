@@ -73,13 +73,13 @@ def counts_by_msgspec(payload):
     """The words of a record's `counts`, or None if it should be rejected."""
     record = msgspec.defstruct("Record", [("counts", dict[str, float] | list[float])])
     try:
-        counts = msgspec.json.decode(payload, type=record).counts
+        counts = msgspec.json.decode(payload, type=record, strict=False).counts
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
     found = Counter()
     for word, count in counts.items() if isinstance(counts, dict) else enumerate(counts):
         found[unicodedata.normalize("NFC", str(word))] += count
-        if count < 0 or max(found.values()) > limits.MAX_COUNT:
+        if not count >= 0 or max(found.values()) > limits.MAX_COUNT:
             return None
     scale = limits.MAX_TOTAL_COUNT / max(found.total(), limits.MAX_TOTAL_COUNT)
     return {shown(word): count * scale for word, count in found.items() if count * scale >= 1e-12}
