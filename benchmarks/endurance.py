@@ -8,6 +8,7 @@ Prints throughput, memory and accuracy for each tenth of the run. It passes if m
 
 import json
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -112,9 +113,10 @@ def main(records: int) -> None:
         last.records_per_second / second.records_per_second,
         last.accuracy - second.accuracy,
     )
+    peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
     checks = {
         f"exit status {daemon.returncode}": daemon.returncode == 0,
-        f"peak memory {last.peak_mb:.0f} MB": last.peak_mb < 1000,
+        f"peak memory {peak_mb:.0f} MB": peak_mb < 1000,
         f"last tenth at {speed:.0%} of the second's speed": speed >= 0.9,
         f"accuracy changed by {change:+.3f}": change >= -0.01,
     }

@@ -68,6 +68,10 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     ] = "info"
     log_format: Annotated[Literal["text", "json"], Meta(description="The form of logs.")] = "text"
 
+    @property
+    def default_rejects(self) -> Path:
+        return Path(self.state, "rejects.jsonl")
+
 
 SECTIONS: dict[str, type[Struct]] = {
     "run": RunOptions,

@@ -32,6 +32,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     options: ModelOptions
     fields: dict[str, Any]  # how records were decoded
     input: str  # the name of the input being read
+    destinations: list[str] = []  # the names of those for predictions, events and rejects
     time: float = 0.0
     inputs: dict[str, Position] = {}  # by name, the latest last
     outputs: dict[str, Position] = {}

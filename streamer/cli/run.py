@@ -32,3 +32,9 @@ def command(**flags: str | None) -> None:
     except StreamerError as error:
         log.error("%s", error)
         sys.exit(error.exit_status)
+    except MemoryError:
+        log.error("out of memory; the last checkpoint stands")
+        sys.exit(1)
+    except Exception:
+        log.exception("stopped by a fault in streamer itself; the last checkpoint stands")
+        sys.exit(1)

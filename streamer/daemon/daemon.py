@@ -137,7 +137,12 @@ class Daemon:
             self._phase = STOPPING
             if save and not self._replay:
                 self._checkpoint(last=True)
-                self._delivery.finish()
+            self._delivery.finish()
+
+    def abandon(self) -> None:
+        """After a failure: take no more changes, and leave the last checkpoint to stand."""
+        with self._turns.take():
+            self._phase = STOPPING
 
     def _predict_and_learn(self, decoded: Decoded) -> Outcome:
         records, version = decoded.records, self._model.tree.version

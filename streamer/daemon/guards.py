@@ -1,7 +1,5 @@
 """Reasons to stop a run that would otherwise go on rejecting records."""
 
-from pathlib import Path
-
 from streamer.daemon.reader import Decoded
 from streamer.errors import StreamerError
 from streamer.model.model import Outcome
@@ -46,14 +44,18 @@ class FormatCheck:
 class RejectsCap:
     """Limits the rejects that are kept in the state directory."""
 
-    def __init__(self, options: RunOptions, path: Path) -> None:
-        self.path = path
+    def __init__(self, options: RunOptions) -> None:
+        self._path = options.default_rejects
         self._limit = None if options.rejects else options.max_rejects_bytes
 
     def failure(self) -> StreamerError | None:
-        if self._limit is None or not self.path.exists() or self.path.stat().st_size <= self._limit:
+        if (
+            self._limit is None
+            or not self._path.exists()
+            or self._path.stat().st_size <= self._limit
+        ):
             return None
         return StreamerError(
-            f"{self.path} has passed {self._limit:,} bytes, so streamer stopped rather than drop "
+            f"{self._path} has passed {self._limit:,} bytes, so streamer stopped rather than drop "
             "rejects: move the file away, set --rejects, or raise --max-rejects-bytes"
         )

@@ -66,10 +66,11 @@ def begin(
         _fall_back(store, stored, can_catch_up)
 
     interrupted = stored is not None and stored.interrupted
-    for sink in sinks:
+    for role, sink in enumerate(sinks):
         # The journal holds every event since the checkpoint; the rest must come from the input.
         will_repeat = sink is sinks.events or (continuing and source.resumed)
-        sink.start(before.outputs.get(sink.name), rewind=interrupted and will_repeat)
+        was_writing = interrupted and before.destinations[role] == sink.name
+        sink.start(before.outputs.get(sink.name), rewind=was_writing and will_repeat)
 
     declared = set(before.declared)
     new_labels = [label for label in taxonomy if label not in declared]
@@ -78,6 +79,7 @@ def begin(
         options=options,
         fields=fields,
         input=source.name,
+        destinations=[sink.name for sink in sinks],
         inputs=remember(before.inputs, {source.name: position}),
         outputs=remember(before.outputs, {sink.name: sink.flush() for sink in sinks}),
         declared=before.declared + new_labels,

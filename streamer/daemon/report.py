@@ -50,11 +50,20 @@ def progress_bar(source: Source, handle: Handle, options: RunOptions) -> Iterato
 def summarise(handle: Handle, rejects_name: str) -> None:
     status = handle.status()
     counts, seconds = status.counts, time.time() - status.started
+    model = handle.call(lambda model: model.figures())
+    accuracy, new_classes = model.accuracy.get("leaf"), len(model.awaiting_review)
+    scored = "" if accuracy is None else f" (recent accuracy {accuracy:.1%})"
     parts = [
-        f"{counts.predicted:,} records in {seconds:.1f} s",
-        f"{counts.labelled + counts.late_labels:,} labels",
-        f"{counts.events:,} events",
+        f"{_count(counts.predicted, 'record')} in {seconds:.1f} s",
+        _count(counts.labelled + counts.late_labels, "label") + scored,
+        _count(new_classes, "new class", "es") + " to review",
+        _count(counts.events, "event"),
         f"{counts.rejected:,} rejected" + (f" (see {rejects_name})" if counts.rejected else ""),
     ]
-    figures = msgspec.structs.asdict(counts) | {"seconds": round(seconds, 3)}
+    figures = msgspec.structs.asdict(counts)
+    figures |= {"seconds": round(seconds, 3), "accuracy": accuracy, "new_classes": new_classes}
     log.info("done: %s", ", ".join(parts), extra={"figures": figures})
+
+
+def _count(number: int, noun: str, ending: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else ending}"

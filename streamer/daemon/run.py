@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 from streamer.checkpoint.store import Store
 from streamer.daemon import recovery
@@ -24,8 +23,6 @@ from streamer.transport.files import FileSink
 from streamer.transport.interface import Source, Stopped
 
 log = logging.getLogger(__name__)
-
-DEFAULT_REJECTS = "rejects.jsonl"
 
 
 def run(settings: Settings, stop: threading.Event) -> None:
@@ -54,25 +51,35 @@ def run(settings: Settings, stop: threading.Event) -> None:
             return
         daemon.start(beginning)
         log.debug("reading %s", source.name)
+        # A topic's junk must not wedge its consumer, nor a bad stretch a file that began well.
+        begun = beginning.manifest.inputs[source.name].offsets.get("bytes")
+        form = FormatCheck(options.input, enabled=not (begun or options.input.startswith(KAFKA)))
+        reader = Reader(source, decoder, tally, stop, options.key_is_id)
+        with progress_bar(source, daemon, options):
+            _pump(reader, daemon, form, RejectsCap(options), stop)
+        summarise(daemon, sinks.rejects.name if options.rejects else str(options.default_rejects))
 
-        cap = RejectsCap(options, store.directory / DEFAULT_REJECTS)
-        form = FormatCheck(options.input, enabled=not options.input.startswith(KAFKA))
-        reader = Reader(source, decoder, tally, stop, settings.run.key_is_id)
-        try:
-            with reader.reading() as batches, progress_bar(source, daemon, options):
-                for decoded in batches:
-                    form.note(decoded, daemon.process(decoded))
-                    if form.failure or cap.failure():
-                        stop.set()  # gently: the batches in hand may have come from a pipe
-        except BaseException:
-            daemon.stop(save=False)
-            raise
+
+def _pump(
+    reader: Reader, daemon: Daemon, form: FormatCheck, cap: RejectsCap, stop: threading.Event
+) -> None:
+    if failure := cap.failure():
+        daemon.stop(save=True)
+        raise failure
+    try:
+        with reader.reading() as batches:
+            for decoded in batches:
+                form.note(decoded, daemon.process(decoded))
+                if form.failure or cap.failure():
+                    stop.set()  # gently: the batches in hand may have come from a pipe
+    except BaseException:
+        daemon.abandon()
+        raise
+    if not (stop.is_set() or reader.failure):
         form.conclude()
-        daemon.stop(save=not form.failure)
-        delivery.finish()
-        if failure := form.failure or reader.failure or cap.failure():
-            raise failure
-        summarise(daemon, sinks.rejects.name if options.rejects else str(cap.path))
+    daemon.stop(save=not form.failure)
+    if cause := form.failure or reader.failure or cap.failure():
+        raise cause
 
 
 @contextmanager
@@ -113,7 +120,7 @@ def _sinks(settings: Settings, source: Source, stop: threading.Event) -> Sinks:
         make_sink(options.rejects, settings.kafka, stop)
         if options.rejects
         # It goes by a name that stays true when the state directory is moved.
-        else FileSink(Path(options.state, DEFAULT_REJECTS), DEFAULT_REJECTS),
+        else FileSink(options.default_rejects, options.default_rejects.name),
     )
     flags = {source.name: "--input"}
     for flag, sink in zip(("--output", "--events", "--rejects"), sinks, strict=True):

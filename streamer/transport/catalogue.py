@@ -3,6 +3,7 @@
 import threading
 from pathlib import Path
 
+from streamer.disk import attempting
 from streamer.errors import StreamerError
 from streamer.transport.files import FileSink, FileSource
 from streamer.transport.interface import Sink, Source
@@ -43,4 +44,5 @@ def _path(address: str) -> Path | None:
 
 
 def _is_pipe(path: Path) -> bool:
-    return path.is_fifo() or path.is_char_device()
+    with attempting(f"use {path}"):
+        return path.is_fifo() or path.is_char_device()

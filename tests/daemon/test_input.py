@@ -186,3 +186,9 @@ def test_a_label_that_is_really_an_id_is_stopped_by_the_class_limit(tmp_path):
     job = Job(tmp_path, [t | {"label": t["id"]} for t in TEXTS[:100]], max_classes=20).run()
     assert job.written() == 100 and len(job.rejects()) == 80
     assert "unique id" in job.rejects()[0]["cause"]
+
+
+def test_a_bad_line_added_to_a_good_file_is_only_a_reject(tmp_path):
+    job = Job(tmp_path, TEXTS[:10]).run()
+    job.input.write_bytes(json_lines(TEXTS[:10]) + b"bad\n")
+    assert len(job.run().rejects()) == 1

@@ -11,6 +11,7 @@ from streamer.checkpoint.store import Store, load_model
 from streamer.errors import StreamerError
 from streamer.model.model import Model
 from tests import needs
+from tests.support import killer
 from tests.support.daemon import STREAMER, Job, json_lines, sample
 from tests.support.prometheus import eventually
 
@@ -148,3 +149,10 @@ def test_a_model_gone_non_finite_is_never_saved(job, tmp_path, monkeypatch):
     with pytest.raises(NotFinite):
         job.run()
     assert job.checkpoints()[-1] == before
+
+
+def test_a_crash_never_cuts_back_a_file_that_the_run_was_not_writing(job, tmp_path):
+    job.run()
+    job.flags["events"].write_text('{"note": "mine"}\n')
+    job.execute(killer.launcher("before", "fsync", "checkpoint.tmp", 2), events=tmp_path / "other")
+    assert job.run().events()[-1] == {"note": "mine"}
