@@ -41,7 +41,7 @@ def serve(
 
 
 def _application(api: Api, guard: Guard) -> Bottle:
-    app = Bottle(autojson=False)
+    app = Bottle()
     app.default_error_handler = _error_body
     app.add_hook("before_request", lambda: guard.check_host(request.environ))
     app.add_hook("after_request", lambda: response.headers.update(HEADERS))

@@ -12,9 +12,17 @@ import { empty, heading, hint, submitted } from "./widgets.js";
 const POLL_MS = 1000;
 const NOTICE_MS = 8000;
 const RATE_SAMPLES = 5;
-const PAGES = { classes: classPage, accuracy: accuracyPage, topics: topicsPage, activity: activityPage, try: trialPage };
+const PAGES = {
+  classes: classPage,
+  accuracy: accuracyPage,
+  topics: topicsPage,
+  activity: activityPage,
+  try: trialPage,
+};
 
-const [main, pulse, trouble, notice] = ["main", "#pulse", "#trouble", "#notice"].map((part) => document.querySelector(part));
+const [main, pulse, trouble, notice] = ["main", "#pulse", "#trouble", "#notice"].map((part) =>
+  document.querySelector(part),
+);
 
 let page; // {title, load() -> data, render(data) -> content}
 let data = null;
@@ -45,7 +53,17 @@ async function refresh() {
   if (error?.status === 401) {
     show(main, signIn());
   } else if (error?.status === 404) {
-    show(main, h("div.card", empty("There is no such class", [sentence(error.message), " ", h("a", { href: "#/" }, "See all classes")])));
+    show(
+      main,
+      h(
+        "div.card",
+        empty("There is no such class", [
+          sentence(error.message),
+          " ",
+          h("a", { href: "#/" }, "See all classes"),
+        ]),
+      ),
+    );
   } else if (!error) {
     data = { ...loaded.value, status: status.value };
     app.draw();
@@ -58,13 +76,21 @@ function showHealth(status, error) {
   const lost = error && error.status !== 401 && error.status !== 404;
   let problem = null;
   if (status?.unready) problem = `Records are not flowing: ${status.unready}.`;
-  else if (lost) problem = `${sentence(error.message)} ${data ? `This page is as of ${clock(data.status.time)}. ` : ""}Trying again…`;
+  else if (lost)
+    problem = `${sentence(error.message)} ${data ? `This page is as of ${clock(data.status.time)}. ` : ""}Trying again…`;
   show(trouble, problem && h("p", problem));
   if (!status) return show(pulse, lost && h("span.bad", "Disconnected"));
-  statuses = [...statuses.filter(({ started }) => started === status.started), status].slice(-RATE_SAMPLES);
+  statuses = [...statuses.filter(({ started }) => started === status.started), status].slice(
+    -RATE_SAMPLES,
+  );
   const [first] = statuses;
   const rate = (status.counts.predicted - first.counts.predicted) / (status.time - first.time);
-  const flow = rate > 0 ? ` · ${rate < 10 ? rate.toFixed(1) : count(rate)} records/s` : rate === 0 ? " · no records arriving" : "";
+  const flow =
+    rate > 0
+      ? ` · ${rate < 10 ? rate.toFixed(1) : count(rate)} records/s`
+      : rate === 0
+        ? " · no records arriving"
+        : "";
   show(pulse, status.unready ? h("span.bad", "Not ready") : h("span.good", `Live${flow}`));
 }
 
@@ -78,23 +104,34 @@ function signIn() {
     { id: "sign-in" },
     submitted(tryToken),
     heading("This console needs its token"),
-    hint("It is the value of STREAMER_CONSOLE_TOKEN where the daemon runs. This tab remembers it until it closes."),
-    h("input", { type: "password", name: "token", required: "", autocomplete: "current-password", "aria-label": "Token" }),
+    hint(
+      "It is the value of STREAMER_CONSOLE_TOKEN where the daemon runs. This tab remembers it until it closes.",
+    ),
+    h("input", {
+      type: "password",
+      name: "token",
+      required: "",
+      autocomplete: "current-password",
+      "aria-label": "Token",
+    }),
     h("button.primary", "Open the console"),
   );
 }
 
 async function open() {
-  const [, name, id] = location.hash.match(/^#\/(accuracy|topics|activity|try|classes(?=\/\d+$))\/?(\d*)$/) ?? [];
+  const [, name, id] =
+    location.hash.match(/^#\/(accuracy|topics|activity|try|classes(?=\/\d+$))\/?(\d*)$/) ?? [];
   page = (PAGES[name] ?? overviewPage)(app, id);
   data = null;
   const current = name && name !== "classes" ? `#/${name}` : "#/";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === current ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === current ? "page" : null;
   show(main);
   show(notice);
   await refresh();
   main.querySelector("textarea, [type=password]")?.focus();
-  if (!main.contains(document.activeElement)) main.querySelector("h1")?.focus({ preventScroll: true });
+  if (!main.contains(document.activeElement))
+    main.querySelector("h1")?.focus({ preventScroll: true });
 }
 
 async function poll() {

@@ -5,6 +5,8 @@ import { clock, count, percent, plural } from "./format.js";
 import { empty } from "./widgets.js";
 
 const BOX = { viewBox: "0 0 100 100", preserveAspectRatio: "none" };
+const SPARK_POINTS = 16;
+const ENOUGH = 50; // labels or records behind a point, so that chance does not look like news
 
 /** A horizontal bar for a share between 0 and 1. */
 export function bar(share, kind = "plain") {
@@ -13,16 +15,36 @@ export function bar(share, kind = "plain") {
 }
 
 export function sparkline(values) {
-  const top = Math.max(...values) || 1;
-  const path = trace(values.map((value) => (0.9 * value) / top));
+  const size = Math.ceil(values.length / SPARK_POINTS);
+  const means = [];
+  for (let i = 0; i < values.length; i += size) {
+    const group = values.slice(i, i + size);
+    means.push(group.reduce((a, b) => a + b) / group.length);
+  }
+  const top = Math.max(...means) || 1;
+  const path = trace(means.map((mean) => (0.9 * mean) / top));
   return h("svg.spark", BOX, { "aria-hidden": "true" }, h("path.trace", { d: path }));
 }
 
-export function accuracyChart(periods) {
+/** A period with few labels borrows those of the periods before it. */
+function pooled(period, last, periods) {
+  let [scored, right] = [0, 0];
+  for (let i = last; period.scored && i >= 0 && scored < ENOUGH; i--) {
+    scored += periods[i].scored;
+    right += periods[i].scored * periods[i].accuracy;
+  }
+  return { ...period, scored, accuracy: scored ? right / scored : null };
+}
+
+export function accuracyChart(rawPeriods) {
+  const periods = rawPeriods.map(pooled);
   const known = periods.map((period) => period.accuracy).filter((value) => value != null);
-  if (!known.length) return empty("No accuracy yet", "It is measured on records that have a label.");
+  if (!known.length)
+    return empty("No accuracy yet", "It is measured on records that have a label.");
   const low = Math.min(0.8, Math.floor(5 * Math.min(...known)) / 5);
-  const heights = periods.map(({ accuracy }) => (accuracy == null ? null : (accuracy - low) / (1 - low)));
+  const heights = periods.map(({ accuracy }) =>
+    accuracy == null ? null : (accuracy - low) / (1 - low),
+  );
   return chart({
     name: `Accuracy over time, lately ${percent(known.at(-1))}`,
     periods,
@@ -34,7 +56,8 @@ export function accuracyChart(periods) {
 
 export function arrivalsChart(periods, arrivals) {
   if (!arrivals.some(Boolean)) return empty("No arrivals yet", "No record has been routed here.");
-  const shares = arrivals.map((records, i) => records / (periods[i].records || 1));
+  const least = Math.min(ENOUGH, periods[0].records); // the last period may have barely begun
+  const shares = arrivals.map((records, i) => records / Math.max(periods[i].records, least));
   const top = Math.ceil(50 * Math.max(...shares)) / 50;
   const step = 100 / shares.length;
   const column = (share, i) => {
@@ -53,11 +76,18 @@ export function arrivalsChart(periods, arrivals) {
 function chart({ name, periods, range: [low, high], marks, describe }) {
   const step = 100 / periods.length;
   const tip = (period, i) =>
-    h("rect.tip", { x: i * step, width: step, height: 100 }, h("title", `${clock(period.time)}: ${describe(period, i)}`));
+    h(
+      "rect.tip",
+      { x: i * step, width: step, height: 100 },
+      h("title", `${clock(period.time)}: ${describe(period, i)}`),
+    );
   const place = (period) => h("span", `${clock(period.time)} · record ${count(period.end)}`);
   return h(
     "figure.chart",
-    h("div.scale", [high, (low + high) / 2, low].map((value) => h("span", `${Math.round(100 * value)}%`))),
+    h(
+      "div.scale",
+      [high, (low + high) / 2, low].map((value) => h("span", `${Math.round(100 * value)}%`)),
+    ),
     h(
       "svg",
       BOX,
@@ -70,9 +100,10 @@ function chart({ name, periods, range: [low, high], marks, describe }) {
   );
 }
 
-/** A path through heights between 0 and 1, with a gap at each null. */
+/** A path through heights between 0 and 1. Nulls are passed over. */
 function trace(heights) {
-  const point = (height, i) => `${((100 * (i + 0.5)) / heights.length).toFixed(1)} ${(100 - 100 * height).toFixed(1)}`;
-  const segment = (height, i) => (heights[i - 1] == null ? `M${point(height, i)}h0` : `L${point(height, i)}`);
-  return heights.map((height, i) => (height == null ? "" : segment(height, i))).join("");
+  const point = (height, i) =>
+    `${((100 * (i + 0.5)) / heights.length).toFixed(1)} ${(100 - 100 * height).toFixed(1)}`;
+  const points = heights.flatMap((height, i) => (height == null ? [] : point(height, i)));
+  return `M${points.join("L")}h0`;
 }

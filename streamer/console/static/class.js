@@ -5,7 +5,18 @@ import { arrivalsChart } from "./charts.js";
 import { curationForms } from "./curation.js";
 import { h } from "./dom.js";
 import { count, percent, plural } from "./format.js";
-import { badge, card, classLink, confusionTable, empty, heading, hint, moment, tile, words } from "./widgets.js";
+import {
+  badge,
+  card,
+  classLink,
+  confusionTable,
+  empty,
+  heading,
+  hint,
+  moment,
+  tile,
+  words,
+} from "./widgets.js";
 
 const MEANINGS = {
   new: "These records fit no known class.",
@@ -40,17 +51,40 @@ export function classPage(app, id) {
         `div.columns.${row.status}`,
         h(
           "div.stack",
-          figures(row, family, view.classes.find((other) => other.label === description.nearest)),
-          row.discovered && card("Distinctive words", description.top_words?.length ? words(description.top_words) : empty("No words to show", "None stands out for this group.")),
+          figures(
+            row,
+            family,
+            view.classes.find((other) => other.label === description.nearest),
+          ),
+          row.discovered &&
+            card(
+              "Distinctive words",
+              description.top_words?.length
+                ? words(description.top_words)
+                : empty("No words to show", "None stands out for this group."),
+            ),
           row.discovered && card("Examples", examples(description.examples ?? [])),
-          children.length > 0 && card("Classes below it", h("ul.words", children.map((child) => h("li", classLink(child.class_id, child.name))))),
+          children.length > 0 &&
+            card(
+              "Classes below it",
+              h(
+                "ul.words",
+                children.map((child) => h("li", classLink(child.class_id, child.name))),
+              ),
+            ),
           confusions.length > 0 && card("Confused with", confusionTable(confusions)),
-          !row.discovered && card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
+          !row.discovered &&
+            card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
         ),
         h(
           "div.stack.actions",
-          h(row.status === "new" ? "section.card.attention" : "section.card", h("h2", question), curationForms(app, view, row, description.nearest)),
-          row.discovered && card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
+          h(
+            row.status === "new" ? "section.card.attention" : "section.card",
+            h("h2", question),
+            curationForms(app, view, row, description.nearest),
+          ),
+          row.discovered &&
+            card("Arrivals, as a share of all records", arrivalsChart(periods, arrivals)),
         ),
       ),
     ];
@@ -66,15 +100,26 @@ function figures(row, family, nearest) {
     "div.tiles",
     tile("Records", count(total("predicted")), scope),
     tile("Recent traffic", percent(total("traffic")), "of all records"),
-    row.scored > 0 && tile("Accuracy", percent(row.accuracy), `on the latest ${plural(row.scored, "label")}`),
-    nearest && h("div.tile.wide", h("span", "Nearest known class"), h("strong", classLink(nearest.class_id, nearest.label))),
+    row.scored > 0 &&
+      tile("Accuracy", percent(row.accuracy), `on the latest ${plural(row.scored, "label")}`),
+    nearest &&
+      h(
+        "div.tile.wide",
+        h("span", "Nearest known class"),
+        h("strong", classLink(nearest.class_id, nearest.label)),
+      ),
   );
 }
 
 function examples(list) {
-  if (!list.length) return empty("No examples are kept", "The discovery event lists this group's records by id.");
+  if (!list.length)
+    return empty("No examples are kept", "The discovery event lists this group's records by id.");
   return [
-    h("ol.examples", list.map(({ id, text }) => h("li", h("p", { dir: "auto" }, text), h("code", id)))),
-    !list.some(({ text }) => text) && hint("Only ids are shown: these records have no text, or the daemon is set to keep none."),
+    h(
+      "ol.examples",
+      list.map(({ id, text }) => h("li", h("p", { dir: "auto" }, text), h("code", id))),
+    ),
+    !list.some(({ text }) => text) &&
+      hint("Only ids are shown: these records have no text, or the daemon is set to keep none."),
   ];
 }

@@ -19,7 +19,10 @@ async function curate(app, command, done, form) {
     app.notify(done);
   } catch (error) {
     const unknown = error.status === 0 || error.status >= 500;
-    app.complain(sentence(error.message) + (unknown ? " Check whether the change was made before you try again." : ""));
+    app.complain(
+      sentence(error.message) +
+        (unknown ? " Check whether the change was made before you try again." : ""),
+    );
   } finally {
     busy = false;
   }
@@ -28,7 +31,14 @@ async function curate(app, command, done, form) {
 /** Says what Undo would take back, which may be someone else's action. */
 export function undoLine(app, view) {
   const onclick = () => curate(app, { action: "undo" }, `Undone: ${view.undo}.`);
-  return view.undo && h("div.undo", hint("Last change: ", h("bdi", view.undo)), h("button", { type: "button", onclick }, "Undo"));
+  return (
+    view.undo &&
+    h(
+      "div.undo",
+      hint("Last change: ", h("bdi", view.undo)),
+      h("button", { type: "button", onclick }, "Undo"),
+    )
+  );
 }
 
 export function curationForms(app, view, row, nearest) {
@@ -45,39 +55,92 @@ export function curationForms(app, view, row, nearest) {
     else app.complain(`There is no class “${label}”. Pick one from the list.`);
   }
 
-  const rename = ({ name }, form) => curate(app, { action: "rename", class_id, name }, `Renamed ${row.label} to ${name}.`, form);
+  const rename = ({ name }, form) =>
+    curate(app, { action: "rename", class_id, name }, `Renamed ${row.label} to ${name}.`, form);
   const merge = ({ into }, form) =>
-    withClass(into, (target) => curate(app, { action: "merge", class_id, into: target.class_id }, `Merged ${row.label} into ${target.label}.`, form));
-  const moveUnder = (target, form) => curate(app, { action: "move", class_id, parent: target.class_id }, `Moved ${row.name} to ${target.label}.`, form);
+    withClass(into, (target) =>
+      curate(
+        app,
+        { action: "merge", class_id, into: target.class_id },
+        `Merged ${row.label} into ${target.label}.`,
+        form,
+      ),
+    );
+  const moveUnder = (target, form) =>
+    curate(
+      app,
+      { action: "move", class_id, parent: target.class_id },
+      `Moved ${row.name} to ${target.label}.`,
+      form,
+    );
   const move = ({ parent }, form) =>
-    parent.trim() === "/" ? moveUnder({ class_id: 0, label: "the top level" }, form) : withClass(parent, (target) => moveUnder(target, form));
-  const dismiss = () => curate(app, { action: "dismiss", class_id }, `Dismissed ${row.label}. It will not alert again.`);
+    parent.trim() === "/"
+      ? moveUnder({ class_id: 0, label: "the top level" }, form)
+      : withClass(parent, (target) => moveUnder(target, form));
+  const dismiss = () =>
+    curate(
+      app,
+      { action: "dismiss", class_id },
+      `Dismissed ${row.label}. It will not alert again.`,
+    );
 
-  const suggestions = others.toSorted((a, b) => (b.label === nearest) - (a.label === nearest)).slice(0, MAX_SUGGESTIONS);
+  const suggestions = others
+    .toSorted((a, b) => (b.label === nearest) - (a.label === nearest))
+    .slice(0, MAX_SUGGESTIONS);
   return [
-    h("datalist", { id: "classes" }, suggestions.map((other) => h("option", { value: other.label }))),
-    action(rename, waiting ? "It is a real class: name it" : "Rename it", h(waiting ? "button.primary" : "button", "Rename"), {
-      name: "name",
-      placeholder: "a name, or a whole path",
-    }),
-    action(merge, waiting ? "It is part of a known class" : "Merge it into another class", h("button", "Merge"), {
-      name: "into",
-      list: "classes",
-      placeholder: nearest ? `such as ${nearest}` : "the class to join",
-    }),
-    action(move, "It belongs under another parent", h("button", "Move"), {
-      name: "parent",
-      list: "classes",
-      placeholder: "a class, or / for the top level",
-    }),
+    h(
+      "datalist",
+      { id: "classes" },
+      suggestions.map((other) => h("option", { value: other.label })),
+    ),
+    action(
+      rename,
+      waiting ? "It is a real class: name it" : "Rename it",
+      h(waiting ? "button.primary" : "button", "Rename"),
+      {
+        name: "name",
+        placeholder: "a name, or a whole path",
+      },
+    ),
+    action(
+      merge,
+      waiting ? "It is part of a known class" : "Merge it into another class",
+      h("button", "Merge"),
+      {
+        name: "into",
+        list: "classes",
+        placeholder: nearest ? `such as ${nearest}` : "the class to join",
+      },
+    ),
+    action(
+      move,
+      waiting ? "It belongs under another parent" : "Move it under another parent",
+      h("button", "Move"),
+      {
+        name: "parent",
+        list: "classes",
+        placeholder: "a class, or / for the top level",
+      },
+    ),
     row.status !== "known" &&
       row.status !== "dismissed" &&
-      h("form.action", submitted(dismiss), h("strong", "It is noise"), hint("Stop routing records here, and never alert about this group again."), h("button.danger", "Dismiss")),
+      h(
+        "form.action",
+        submitted(dismiss),
+        h("strong", "It is noise"),
+        hint("Stop routing records here, and never alert about this group again."),
+        h("button.danger", "Dismiss"),
+      ),
     undoLine(app, view),
   ];
 }
 
 function action(handle, label, button, field) {
-  const input = h("input", field, { id: field.name, required: "", autocomplete: "off", spellcheck: "false" });
+  const input = h("input", field, {
+    id: field.name,
+    required: "",
+    autocomplete: "off",
+    spellcheck: "false",
+  });
   return h("form.action", submitted(handle), h("label", { for: field.name }, label), input, button);
 }

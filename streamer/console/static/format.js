@@ -15,7 +15,13 @@ const date = (time) => new Date(typeof time === "number" ? 1000 * time : time);
 export function clock(time) {
   const today = date(time).toDateString() === new Date().toDateString();
   const day = today ? {} : { month: "short", day: "numeric" };
-  return date(time).toLocaleString("en", { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+  return date(time).toLocaleString("en", {
+    ...day,
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hourCycle: "h23",
+  });
 }
 
 export function ago(time) {

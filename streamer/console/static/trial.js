@@ -25,15 +25,30 @@ export function trialPage(app) {
   }
 
   const render = ({ status }) => [
-    h("section.title", heading("Try a text"), hint("See where a text would go, and why. Nothing is learned or stored.")),
+    h(
+      "section.title",
+      heading("Try a text"),
+      hint("See where a text would go, and why. Nothing is learned or stored."),
+    ),
     h(
       "div.columns.even",
       h(
         "form.card",
         submitted(({ text }) => explain({ [status.fields.text]: text })),
         h("h2", h("label", { for: "text" }, "Text")),
-        h("textarea", { id: "text", name: "text", rows: 7, required: "", dir: "auto", onkeydown: submitOnEnter }),
-        h("div.spread", hint("Enter classifies; Shift+Enter starts a new line."), h("button.primary", "Classify")),
+        h("textarea", {
+          id: "text",
+          name: "text",
+          rows: 7,
+          required: "",
+          dir: "auto",
+          onkeydown: submitOnEnter,
+        }),
+        h(
+          "div.spread",
+          hint("Enter classifies; Shift+Enter starts a new line."),
+          h("button.primary", "Classify"),
+        ),
       ),
       h("div.stack", { "aria-live": "polite" }, verdict(explanation)),
     ),
@@ -43,22 +58,43 @@ export function trialPage(app) {
 }
 
 function verdict(explanation) {
-  if (!explanation) return h("div.card", empty("No text yet", "Type or paste one as it would arrive in the stream."));
+  if (!explanation)
+    return h(
+      "div.card",
+      empty("No text yet", "Type or paste one as it would arrive in the stream."),
+    );
   const { class_id, label, confidence, words, alternatives } = explanation;
-  if (label == null) return h("div.card", empty("No class to give yet", "The model has not learned any class."));
+  if (label == null)
+    return h("div.card", empty("No class to give yet", "The model has not learned any class."));
   const strongest = Math.max(...words.map(({ weight }) => Math.abs(weight))) || 1;
   const evidence = ({ word, weight }) =>
     h(
       "tr",
       h("td", h("bdi", word)),
-      h("td.share", bar(Math.abs(weight) / strongest, weight < 0 ? "against" : "plain"), h("span", `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`)),
+      h(
+        "td.share",
+        bar(Math.abs(weight) / strongest, weight < 0 ? "against" : "plain"),
+        h("span", `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`),
+      ),
     );
-  const others = alternatives.map(([other, chance]) => `${other} ${percent(chance)}`).join(", ");
+  const others = alternatives
+    .filter(([, chance]) => chance >= 0.001)
+    .map(([other, chance]) => `${other} ${percent(chance)}`)
+    .join(", ");
   return [
-    card("Class", h("p.verdict", classLink(class_id, label), h("span", `${percent(confidence)} sure`)), others && hint(`Next: ${others}`)),
+    card(
+      "Class",
+      h("p.verdict", classLink(class_id, label), h("span", `confidence ${percent(confidence)}`)),
+      others && hint(`Next: ${others}`),
+    ),
     card(
       "The words that decided it",
-      words.length ? table(["Word", "For (+) or against (−)"], words.map(evidence)) : empty("No word is known", "The model has seen none of these words, so this is only a guess."),
+      words.length
+        ? table(["Word", "For (+) or against (−)"], words.map(evidence))
+        : empty(
+            "No word is known",
+            "The model has seen none of these words, so this is only a guess.",
+          ),
     ),
   ];
 }

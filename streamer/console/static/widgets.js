@@ -13,19 +13,26 @@ export const empty = (title, advice) => h("div.empty", h("strong", title), h("p"
 
 export const hint = (...content) => h("p.hint", content);
 
-export const badge = (status) => STATUS_NAMES[status] && h(`span.badge.${status}`, STATUS_NAMES[status]);
+export const badge = (status) =>
+  STATUS_NAMES[status] && h(`span.badge.${status}`, STATUS_NAMES[status]);
 
 export const classLink = (id, text) => h("a", { href: `#/classes/${id}` }, h("bdi", text));
 
-export const words = (list) => h("ul.words", list.map((word) => h("li", word)));
+export const words = (list) =>
+  h(
+    "ul.words",
+    list.map((word) => h("li", word)),
+  );
 
 export const moment = (time) => h("time", { title: clock(time) }, ago(time));
 
-export const tile = (name, value, note) => h("div.tile", h("span", name), h("strong", value), h("small", note));
+export const tile = (name, value, note) =>
+  h("div.tile", h("span", name), h("strong", value), h("small", note));
 
 /** A column whose name ends in "#" holds numbers. */
 export function table(columns, rows) {
-  const header = (name) => h(name.endsWith("#") ? "th.number" : "th", { scope: "col" }, name.replace("#", ""));
+  const header = (name) =>
+    h(name.endsWith("#") ? "th.number" : "th", { scope: "col" }, name.replace("#", ""));
   return h("div.scroll", h("table", h("thead", h("tr", columns.map(header))), h("tbody", rows)));
 }
 
@@ -44,7 +51,10 @@ export function confusionTable(confusions) {
 
 export function eventList(events) {
   if (!events.length) {
-    return empty("No events since the daemon started", "New classes, curation and drift appear here.");
+    return empty(
+      "No events since the daemon started",
+      "New classes, curation and drift appear here.",
+    );
   }
   const item = (event) =>
     h(
