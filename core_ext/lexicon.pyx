@@ -1,15 +1,18 @@
 """The vocabulary's loops. Its index is open addressing: each cell holds a slot, or -1."""
 
 from libc.math cimport log1pf, sqrt
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 from dispatch cimport prefetch
+from words cimport PAIR
 
 import numpy as np
 
 from streamer.kernels.sparse import check_pointers
 
 cdef enum:
+    UNKNOWN = -1
+    TURNED_AWAY = -2
     AHEAD = 16  # words whose memory is requested before it is needed
     SMALL = 64  # whole counts below this have their logarithm in a table
 
@@ -69,6 +72,20 @@ def find(const int[::1] index, const uint64_t[::1] keys, const uint64_t[::1] has
     return result, missing
 
 
+def turn_away(uint16_t[::1] door, const uint64_t[::1] hashes, int[::1] slots):
+    """Set the slot of each unknown pair to -2, unless `door` remembers it from lately."""
+    cdef Py_ssize_t i, cell
+    cdef uint16_t mark
+    if slots.shape[0] != hashes.shape[0] or door.shape[0] == 0:
+        raise ValueError("there must be a slot for each hash, and a door")
+    with nogil:
+        for i in range(hashes.shape[0]):
+            if (slots[i] == UNKNOWN) & hashes[i] & PAIR:
+                cell, mark = ((hashes[i] >> 32) * door.shape[0]) >> 32, hashes[i] >> 8
+                if door[cell] != mark:
+                    door[cell], slots[i] = mark, TURNED_AWAY
+
+
 def insert(
     int[::1] index, uint64_t[::1] keys, const int[::1] vacant, const uint64_t[::1] hashes,
     int[::1] slots,
@@ -86,7 +103,7 @@ def insert(
     cdef Py_ssize_t[::1] firsts = result
     with nogil:
         for i in range(hashes.shape[0]):
-            if slots[i] >= 0:
+            if slots[i] != UNKNOWN:
                 continue
             cell = cell_of(&index[0], mask, &keys[0], keys.shape[0], hashes[i])
             if index[cell] < 0 and taken < room and hashes[i]:
@@ -107,27 +124,50 @@ cdef int check_slots(const int[::1] slots, int lowest, Py_ssize_t n_slots) excep
     return 0
 
 
+def drop_unknown(
+    const int[::1] indptr, const int[::1] slots, const float[::1] counts, const float[::1] weights
+):
+    """The same four arrays, without the entries whose slot is negative."""
+    cdef Py_ssize_t row, i, kept = 0, n = slots.shape[0]
+    check_pointers(indptr, n)
+    if counts.shape[0] != n or weights.shape[0] != n:
+        raise ValueError("the arrays differ in length")
+    new_indptr = np.zeros(indptr.shape[0], np.int32)
+    columns = np.empty(n, np.int32), np.empty(n, np.float32), np.empty(n, np.float32)
+    cdef int[::1] ends = new_indptr, kept_slots = columns[0]
+    cdef float[::1] kept_counts = columns[1], kept_weights = columns[2]
+    with nogil:
+        for row in range(1, indptr.shape[0]):
+            for i in range(indptr[row - 1], indptr[row]):
+                kept_slots[kept], kept_counts[kept] = slots[i], counts[i]
+                kept_weights[kept] = weights[i]
+                kept += slots[i] >= 0
+            ends[row] = kept
+    return new_indptr, columns[0][:kept], columns[1][:kept], columns[2][:kept]
+
+
 def count(const int[::1] slots, float[::1] frequency, int64_t[::1] last_seen, int64_t now):
-    """Twin: `np.add.at(frequency, slots, 1); last_seen[slots] = now`."""
+    """Twin: `np.add.at(frequency, slots, 1); last_seen[slots] = now`, for the known slots."""
     cdef Py_ssize_t i
-    check_slots(slots, 0, min(frequency.shape[0], last_seen.shape[0]))
+    check_slots(slots, TURNED_AWAY, min(frequency.shape[0], last_seen.shape[0]))
     with nogil:
         for i in range(slots.shape[0]):
-            frequency[slots[i]] += 1
-            last_seen[slots[i]] = now
+            if slots[i] >= 0:
+                frequency[slots[i]] += 1
+                last_seen[slots[i]] = now
 
 
 def weigh(
     const int[::1] indptr, const int[::1] slots, const float[::1] counts,
     const float[::1] rarity, float unknown_rarity,
 ):
-    """Twin: `log1p(counts) * rarity[slots]`, each row scaled to unit length. A slot may be -1."""
+    """Twin: `log1p(counts) * rarity[slots]`, rows scaled to unit length. Slots may be unknown."""
     cdef Py_ssize_t row, i
     cdef double squares
     cdef float scale, value
     if slots.shape[0] != counts.shape[0]:
         raise ValueError(f"{slots.shape[0]} words but {counts.shape[0]} values")
-    check_slots(slots, -1, rarity.shape[0])
+    check_slots(slots, TURNED_AWAY, rarity.shape[0])
     check_pointers(indptr, slots.shape[0])
     result = np.empty(slots.shape[0], np.float32)
     cdef float[::1] weights = result

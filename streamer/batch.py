@@ -15,7 +15,7 @@ class Batch:
     indptr: Ints
     words: Ints  # vocabulary slots, all below n_words
     counts: Floats
-    weights: Floats  # the counts damped and weighted by rarity; each row has unit length
+    weights: Floats  # damped counts times rarity; unit rows, counting any words left out
     n_words: int
     topics: Floats | None = None  # each row's topic proportions, once they are inferred
 

@@ -19,7 +19,7 @@ COLUMNS = ("keys", "spellings", "frequency", "last_seen", "rarities", "telling")
 
 
 class Vocabulary(Stateful):
-    saved = ("size", "records", "faded_records", "reviewed_at", "evictions", "recent")
+    saved = ("size", "records", "faded_records", "reviewed_at", "evictions", "recent", "door")
     _vacant: Ints  # the empty slots, in rising order
 
     def __init__(self, max_words: int, keep_text: bool = True) -> None:
@@ -30,6 +30,8 @@ class Vocabulary(Stateful):
         self.reviewed_at = 0
         self.evictions = 0
         self.recent = RecentRecords()
+        # Most pairs never recur. Once slots are scarce, a pair gets one when it is seen again.
+        self.door = np.zeros(max_words // 2 + 1, np.uint16)
         self.keys = np.zeros(max_words, np.uint64)  # each word's hash; 0 in a vacant slot
         self.spellings = np.full(max_words, "", object)
         self.frequency = np.zeros(max_words, np.float32)  # records that held the word, faded
@@ -55,14 +57,13 @@ class Vocabulary(Stateful):
         """The batch, and the slots whose old words every part must forget before using it."""
         slots, missing = lexicon.find(self._index, self.keys, terms.hashes)
         evicted = np.empty(0, np.int32)
-        if missing:
-            missing = self._enter(terms.hashes, slots, terms.spell)
-        if missing:
-            evicted = self._sweep(slots[slots >= 0], len(np.unique(terms.hashes[slots < 0])))
-            missing = self._enter(terms.hashes, slots, terms.spell)
+        if missing and self.size == len(self.keys):
+            lexicon.turn_away(self.door, terms.hashes, slots)
+        if missing and self._enter(terms.hashes, slots, terms.spell):
+            evicted = self._sweep(slots[slots >= 0], len(np.unique(terms.hashes[slots == -1])))
+            self._enter(terms.hashes, slots, terms.spell)
         self.records += len(terms)
-        known = slots[slots >= 0] if missing else slots
-        lexicon.count(known, self.frequency, self.last_seen, self.records)
+        lexicon.count(slots, self.frequency, self.last_seen, self.records)
         if self.records - self.reviewed_at > min(self.reviewed_at // 16, REVIEW_RECORDS):
             self._review()
         batch = self._batch(terms, slots, missing)
@@ -111,13 +112,8 @@ class Vocabulary(Stateful):
         self._reindex()
 
     def _batch(self, terms: Terms, slots: Ints, missing: int) -> Batch:
-        indptr, counts = terms.indptr, terms.counts
-        weights = self.weigh(indptr, slots, counts)
-        if missing:
-            known = np.flatnonzero(slots >= 0)
-            indptr = known.searchsorted(indptr).astype(np.int32)
-            slots, counts, weights = slots[known], counts[known], weights[known]
-        return Batch(indptr, slots, counts, weights, self.size)
+        rows = terms.indptr, slots, terms.counts, self.weigh(terms.indptr, slots, terms.counts)
+        return Batch(*(lexicon.drop_unknown(*rows) if missing else rows), self.size)
 
     def _enter(self, hashes: Hashes, slots: Ints, spell: Callable[[Rows], list[str]]) -> int:
         """Fill in the slots that are -1 while vacant ones last. Returns how many are left."""

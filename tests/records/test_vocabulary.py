@@ -93,6 +93,15 @@ def test_a_batch_larger_than_the_vocabulary_keeps_what_fits():
         assert spelled(vocabulary, batch) == kept + [{}] * 50
 
 
+def test_once_full_a_pair_needs_a_second_sighting():
+    vocabulary = Vocabulary(1024)
+    for batch in churn(0, 60):
+        vocabulary.learn(batch)
+    first, second = (vocabulary.learn(terms("card declined", ""))[0] for _ in range(2))
+    assert spelled(vocabulary, first) == [{"card": 1, "declined": 1}, {}]
+    assert spelled(vocabulary, second) == [{"card": 1, "declined": 1, "card declined": 1}, {}]
+
+
 def test_frequencies_fade(monkeypatch):
     monkeypatch.setattr(module, "HALF_LIFE_RECORDS", 100)
     vocabulary = Vocabulary(8)
@@ -105,13 +114,13 @@ def test_frequencies_fade(monkeypatch):
 @pytest.mark.parametrize("pickled", [False, True])
 def test_a_restored_vocabulary_continues_identically(pickled):
     original, copy = Vocabulary(256), Vocabulary(256)
-    for batch in churn(0, 40):
+    for batch in [*churn(0, 40), terms("a pair")]:
         original.learn(batch)
     if pickled:
         copy = pickle.loads(pickle.dumps(original))
     else:
         copy.restore(format.decode(format.encode(original.state())))
-    for batch in churn(35, 80):
+    for batch in [terms("a pair"), *churn(35, 80)]:
         assert pickle.dumps(copy.learn(batch)) == pickle.dumps(original.learn(batch))
     assert format.encode(copy.state()) == format.encode(original.state())
 
