@@ -12,6 +12,7 @@ from streamer.printable import printable
 COMMANDS = {
     "run": "Classify a stream, learn from it, and report new classes.",
     "demo": "Watch a new class being found in a synthetic stream.",
+    "evaluate": "Replay a labelled file to see how the model would do on it.",
     "classes": "List, rename, merge, move or dismiss the classes of a running daemon.",
     "inspect": "Print the tree and topics of a state directory.",
 }

@@ -24,7 +24,7 @@ def _scenarios(context: click.Context, option: click.Parameter, text: str) -> li
 
 
 def _seeds(context: click.Context, option: click.Parameter, text: str) -> list[int]:
-    return [click.IntRange(0).convert(seed, option, context) for seed in text.split(",")]
+    return [click.IntRange(0)(seed, option, context) for seed in text.split(",")]
 
 
 @click.command("evaluate", epilog=EPILOG)

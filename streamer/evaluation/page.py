@@ -48,7 +48,8 @@ def _table(table: Table) -> str:
     head = "".join(f"<th>{column}</th>" for column in table.columns)
     rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in table.rows)
     body = "".join(f"<tr>{row}</tr>" for row in (head, *rows))
-    return f'<div class="table" tabindex="0"><table><caption>{table.title}</caption>{body}</table></div>'
+    caption = f"<caption>{table.title}</caption>"
+    return f'<div class="table" tabindex="0"><table>{caption}{body}</table></div>'
 
 
 def _figures(run: Run) -> list[str]:

@@ -58,7 +58,7 @@ def tables(result: ScenarioResult) -> list[Table]:
     unseeded = [run for run in result.runs if run.seed is None]
     errors = [cell for run in unseeded for cell in run.confusion if cell[1] not in (cell[0], "")]
     confusions = sorted(errors, key=lambda cell: -cell[2])[:SHOWN_CONFUSIONS]
-    candidates = [
+    candidates: list[tuple[str, str, list]] = [
         ("Scores", "score,value,meaning", described(result.scores)),
         ("Most confused", "label,predicted,records", confusions),
         ("Hidden classes", "seed,class,records,branch,delay,accuracy", hidden),
