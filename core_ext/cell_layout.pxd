@@ -6,6 +6,14 @@ cdef enum:  # the columns of a word's span
     ROOM = 2
     AHEAD = 6  # words whose cells are requested from memory before they are needed
 
+cdef enum:  # the numbers in a cell of the blend. Scoring sums the first four at once.
+    COUNT = 0
+    LINEAR = 1
+    TREE = 2
+    COMPLEMENT = 3
+    CERTAINTY = 4  # one less the variance of the linear weight
+    WIDTH = 5
+
 
 cdef inline int rank(const int *row, int size, int wanted) noexcept nogil:
     """How many of a row's classes are below `wanted`; a binary search without branches."""

@@ -85,7 +85,7 @@ def add(
 
 
 def fade(int[:, ::1] spans, int[::1] classes, float[:, ::1] values, float factor):
-    """Scale every number, and drop the cells of which nothing is left. Returns how many remain."""
+    """Drop the cells that hold only zeros, and scale the rest. Returns how many remain."""
     cdef Py_ssize_t word, place, kept, k, remaining = 0
     cdef float value
     cdef bint alive
@@ -96,9 +96,9 @@ def fade(int[:, ::1] spans, int[::1] classes, float[:, ::1] values, float factor
                 alive = False
                 classes[kept] = classes[place]
                 for k in range(values.shape[1]):
+                    alive |= values[place, k] != 0
                     value = values[place, k] * factor
                     values[kept, k] = value if fabs(value) > NEGLIGIBLE else 0
-                    alive |= fabs(value) > NEGLIGIBLE
                 kept += alive
             spans[word, SIZE] = kept - spans[word, START]
             remaining += spans[word, SIZE]

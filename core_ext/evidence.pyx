@@ -3,17 +3,17 @@
 Every class in the table must be below `len(parents)`, and `parents` must be a tree with root 0.
 """
 
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from cell_layout cimport AHEAD, SIZE, START, find
+from cell_layout cimport AHEAD, COMPLEMENT, COUNT, LINEAR, SIZE, START, TREE, WIDTH
 from dispatch cimport prefetch, vectorised
 
 import numpy as np
 
 from streamer.kernels.sparse import check
 
-cdef extern from "math.h" nogil:
-    float logf(float)
+include "topics/special.pxi"
 
 cdef extern from * nogil:
     """
@@ -21,14 +21,6 @@ cdef extern from * nogil:
     #define add_four(sums, factor, values) (*(quad *)(sums) += (factor) * *(const quad *)(values))
     """
     void add_four(float *sums, float factor, const float *values)
-
-cdef enum:  # a cell's numbers. Scoring sums the first four with one instruction.
-    COUNT = 0
-    LINEAR = 1
-    TREE = 2
-    COMPLEMENT = 3
-    CERTAINTY = 4  # one less the variance of the linear weight
-    WIDTH = 5
 
 CELL_WIDTH = WIDTH
 
@@ -61,7 +53,8 @@ cdef vectorised score_rows(
             complement[c] = sums[4 * c + COMPLEMENT] + mass * bases[n_classes + c]
         for i in range(1, n_classes):
             c = downwards[i]
-            tree[c] = tree[parents[c]] + sums[4 * c + TREE] + mass * bases[c]
+            sums[4 * c + TREE] += sums[4 * parents[c] + TREE]
+            tree[c] = sums[4 * c + TREE] + mass * bases[c]
         linear, tree, complement = linear + width, tree + width, complement + width
 
 
@@ -92,141 +85,145 @@ def score(
         )
 
 
+cdef struct Node:
+    int parent
+    int depth
+    float share  # of its counts, that its parent takes
+    float scale  # theta = scale * (the counts that reach it + tie * its parent's theta)
+    float below  # scratch: the counts passed up so far
+    float theta  # scratch
+
+
+cdef inline void order_by_depth(
+    const Node *nodes, const int *row, int size, int depth, int *starts, int *order
+) noexcept nogil:
+    cdef int i
+    memset(starts, 0, (depth + 2) * sizeof(int))
+    for i in range(size):
+        starts[nodes[row[i]].depth + 1] += 1
+    for i in range(depth):
+        starts[i + 1] += starts[i]
+    for i in range(size):
+        order[starts[nodes[row[i]].depth]] = i
+        starts[nodes[row[i]].depth] += 1
+
+
+cdef vectorised refresh_word(
+    const int *row, float *cells, int size, const int *order, Node *nodes, float *ratios,
+    float tie, float root_count, float smoothing,
+) noexcept nogil:
+    """`order` puts parents before their children."""
+    cdef int i, k
+    cdef float total = 0, count, borrowed
+    cdef Node *node
+    nodes[0].below = root_count
+    for i in range(size - 1, -1, -1):
+        count, node = cells[WIDTH * order[i] + COUNT], nodes + row[order[i]]
+        total += count
+        node.below += count
+        nodes[node.parent].below += node.share * node.below
+    nodes[0].theta = nodes[0].scale * nodes[0].below
+    for i in range(size):
+        k = order[i]
+        count, node = cells[WIDTH * k + COUNT], nodes + row[k]
+        borrowed = tie * nodes[node.parent].theta + <float>1e-20
+        ratios[2 * k] = node.below / borrowed
+        ratios[2 * k + 1] = count / (max(total - count, <float>0) + smoothing)
+        node.theta = node.scale * (node.below + borrowed)
+        node.below = 0
+    # A ratio too small for the logarithm must still leave a mark, or fading would drop the cell
+    # of an ancestor before those below it.
+    for i in range((2 * size + 15) & ~15):
+        ratios[i] = logarithm(1 + <double>ratios[i]) + min(ratios[i], <float>1e-20)
+    for i in range(size):
+        memcpy(cells + WIDTH * i + TREE, ratios + 2 * i, 2 * sizeof(float))
+
+
 def refresh(
     const int[:, ::1] spans, const int[::1] classes, float[:, ::1] values, const int[::1] words,
-    const int[::1] parents, const float[::1] shares, const float[::1] scales,
+    const int[::1] parents, const int[::1] downwards, const float[:, ::1] factors,
     float tie, float root_count, float smoothing,
 ):
-    """Work out these words' tree and complement scores from their counts.
+    """Work out these words' tree and complement scores from their counts; return each word once.
 
-    With s the counts passed up the tree by `shares`, a class has theta = scale * (s + tie *
-    its parent's theta). Its cell holds what s adds to ln theta.
+    A cell's tree score is what its word's counts add to ln theta, in the hierarchy's two passes.
+    `factors` holds each class's share and scale. A class with a count needs cells up to the root.
     """
     check(np.array([0, words.shape[0]], np.int32), words, words.shape[0], spans.shape[0])
-    if values.shape[1] != WIDTH or not parents.shape[0] == shares.shape[0] == scales.shape[0]:
+    cdef int n_classes = parents.shape[0], c, depth = 0
+    if (
+        values.shape[1] != WIDTH or factors.shape[0] != 2
+        or not n_classes == downwards.shape[0] == factors.shape[1]
+    ):
         raise ValueError("shapes do not match")
-    cdef unsigned char[::1] done = np.zeros(spans.shape[0], np.uint8)
-    cdef float[::1] below = np.zeros(parents.shape[0], np.float32)
-    cdef Py_ssize_t i, place, start, stop
-    cdef int c
-    cdef float passed, total, borrowed, reach, own
+    result = np.empty(words.shape[0], np.int32)
+    cdef int[::1] distinct = result, order = np.arange(n_classes, dtype=np.int32)
+    cdef int[::1] starts = np.empty(n_classes + 2, np.int32)
+    cdef unsigned char[::1] seen = np.zeros(spans.shape[0], np.uint8)
+    cdef float[::1] ratios = np.zeros(2 * n_classes + 16, np.float32)
+    cdef unsigned char[::1] memory = np.zeros(n_classes * sizeof(Node), np.uint8)
+    cdef Node *nodes = <Node *>&memory[0]
+    cdef Py_ssize_t i, start, size, n = 0
+    cdef bint moved = False  # some parent's id is above its child's
+    with nogil:
+        for i in range(n_classes):
+            c = downwards[i]
+            nodes[c].share, nodes[c].scale = factors[0, c], factors[1, c]
+            if i:
+                nodes[c].parent, nodes[c].depth = parents[c], nodes[parents[c]].depth + 1
+                depth = nodes[c].depth
+                moved |= parents[c] > c
+        for i in range(words.shape[0]):
+            distinct[n] = words[i]
+            n += 1 - seen[words[i]]
+            seen[words[i]] = 1
+        for i in range(n):
+            prefetch(&values[spans[distinct[min(i + AHEAD, n - 1)], START], 0])
+            start, size = spans[distinct[i], START], spans[distinct[i], SIZE]
+            if moved:
+                order_by_depth(nodes, &classes[start], size, depth, &starts[0], &order[0])
+            refresh_word(
+                &classes[start], &values[start, 0], size, &order[0], nodes, &ratios[0],
+                tie, root_count, smoothing,
+            )
+    return result[:n]
+
+
+def fuse(
+    const int[:, ::1] spans, const int[::1] classes, const float[:, ::1] values,
+    const int[::1] words, const int[::1] parents, const int[::1] downwards,
+    const float[::1] weights, float[:, ::1] fused,
+):
+    """Write what each word adds to the weighted sum of the three scores, to its row of `fused`.
+
+    The root's column is left alone.
+    """
+    cdef Py_ssize_t n_words = min(spans.shape[0], fused.shape[0]), n_classes = parents.shape[0]
+    check(np.array([0, words.shape[0]], np.int32), words, words.shape[0], n_words)
+    if (
+        values.shape[1] != WIDTH or weights.shape[0] != 3
+        or not downwards.shape[0] == n_classes <= fused.shape[1]
+    ):
+        raise ValueError("shapes do not match")
+    cdef float[::1] own = np.zeros(n_classes, np.float32), tree = np.zeros(n_classes, np.float32)
+    cdef float by_linear = weights[0], by_tree = weights[1], by_complement = weights[2]
+    cdef Py_ssize_t i, k, c, place, last = words.shape[0] - 1
+    cdef const int *span
+    cdef const float *cell
+    cdef float *row
     with nogil:
         for i in range(words.shape[0]):
-            if done[words[i]]:
-                continue
-            done[words[i]] = True
-            start = spans[words[i], START]
-            stop = start + spans[words[i], SIZE]
-            total, below[0] = 0, root_count
-            for place in range(start, stop):
-                passed, c = values[place, COUNT], classes[place]
-                total += passed
-                while c >= 0 and passed > 0:
-                    below[c] += passed
-                    passed *= shares[c]
-                    c = parents[c]
-            for place in range(start, stop):
-                own, c = below[classes[place]], parents[classes[place]]
-                values[place, TREE] = values[place, COMPLEMENT] = 0
-                if own > 0 and c >= 0:
-                    borrowed, reach = 0, 1
-                    while c >= 0:
-                        reach *= tie * scales[c]
-                        borrowed += reach * below[c]
-                        c = parents[c]
-                    values[place, TREE] = logf(1 + own / max(borrowed, <float>1e-20))
-                own = values[place, COUNT]
-                if own > 0:
-                    values[place, COMPLEMENT] = logf(1 + own / (max(total - own, 0) + smoothing))
-            for place in range(start, stop):
-                c = classes[place]
-                while c > 0 and below[c] != 0:
-                    below[c] = 0
-                    c = parents[c]
-
-
-def contenders(
-    const float[:, ::1] linear, const int[::1] labels, const int[::1] parents,
-    const double[::1] totals, Py_ssize_t n_rivals, Py_ssize_t depth,
-):
-    """For each record, its rivals and then its label's path to the root, padded with -1.
-
-    Rivals are the best-scoring classes within the margin of the label. They have evidence, and
-    do not lie below the label, which would make them right too.
-    """
-    cdef Py_ssize_t record, k, n_classes = parents.shape[0]
-    check(np.array([0, labels.shape[0]], np.int32), labels, linear.shape[0], n_classes)
-    if min(linear.shape[1], totals.shape[0]) < n_classes or n_rivals < 1:
-        raise ValueError("shapes do not match")
-    result = np.full((labels.shape[0], n_rivals + depth), -1, np.int32)
-    cdef int[:, ::1] out = result
-    cdef int c, above
-    cdef float bar
-    with nogil:
-        for record in range(labels.shape[0]):
-            bar = linear[record, labels[record]] - 1
-            for c in range(n_classes):
-                if linear[record, c] <= bar or totals[c] <= 0:
-                    continue
-                above = c
-                while above >= 0 and above != labels[record]:
-                    above = parents[above]
-                if above >= 0:
-                    continue
-                k = n_rivals - 1
-                while k and (
-                    out[record, k - 1] < 0 or linear[record, out[record, k - 1]] < linear[record, c]
-                ):
-                    out[record, k] = out[record, k - 1]
-                    k -= 1
-                out[record, k] = c
-                if out[record, n_rivals - 1] >= 0:
-                    bar = linear[record, out[record, n_rivals - 1]]
-            c = labels[record]
-            for k in range(depth):
-                if c > 0:
-                    out[record, n_rivals + k] = c
-                    c = parents[c]
-    return result
-
-
-def separate(
-    const int[:, ::1] spans, const int[::1] classes, float[:, ::1] values,
-    const int[::1] indptr, const int[::1] words, const float[::1] weights,
-    const int[::1] labels, const int[:, :] rivals, float caution,
-):
-    """AROW (Crammer, Kulesza and Dredze 2009), with diagonal variances, against each rival."""
-    check(indptr, words, weights.shape[0], spans.shape[0])
-    if values.shape[1] != WIDTH or not labels.shape[0] == rivals.shape[0] == indptr.shape[0] - 1:
-        raise ValueError("shapes do not match")
-    cdef Py_ssize_t[:, ::1] places = np.empty((2, words.shape[0]), np.intp)
-    cdef Py_ssize_t record, k, i, side
-    cdef float margin, spread, rate, step, move
-    cdef float *cell
-    with nogil:
-        for record in range(labels.shape[0]):
-            for k in range(rivals.shape[1]):
-                if rivals[record, k] < 0:
-                    break
-                margin = spread = 0
-                for i in range(indptr[record], indptr[record + 1]):
-                    if k == 0:
-                        places[0, i] = find(&spans[words[i], 0], &classes[0], labels[record])
-                    places[1, i] = find(&spans[words[i], 0], &classes[0], rivals[record, k])
-                    if min(places[0, i], places[1, i]) < 0:
-                        with gil:
-                            raise ValueError("a cell has not been inserted")
-                    for side in range(2):
-                        cell = &values[places[side, i], 0]
-                        margin += (1 - 2 * side) * weights[i] * cell[LINEAR]
-                        spread += weights[i] * weights[i] * (1 - cell[CERTAINTY])
-                if margin >= 1:
-                    continue
-                rate = 1 / (spread + caution)
-                step = (1 - margin) * rate
-                for i in range(indptr[record], indptr[record + 1]):
-                    for side in range(2):
-                        cell = &values[places[side, i], 0]
-                        move = weights[i] * (1 - cell[CERTAINTY])
-                        cell[LINEAR] += (1 - 2 * side) * step * move
-                        cell[CERTAINTY] += rate * move * move
+            prefetch(&fused[words[min(i + AHEAD, last)], 0])
+            prefetch(&fused[words[min(i + AHEAD, last)], n_classes - 1])
+            span, row = &spans[words[i], 0], &fused[words[i], 0]
+            memset(&own[0], 0, n_classes * sizeof(float))
+            memset(&tree[0], 0, n_classes * sizeof(float))
+            for place in range(span[START], span[START] + span[SIZE]):
+                c, cell = classes[place], &values[place, 0]
+                own[c] = by_linear * cell[LINEAR] + by_complement * cell[COMPLEMENT]
+                tree[c] = by_tree * cell[TREE]
+            for k in range(1, n_classes):
+                c = downwards[k]
+                tree[c] += tree[parents[c]]
+            for c in range(1, n_classes):
+                row[c] = own[c] + tree[c]

@@ -47,9 +47,13 @@ class Blend(Classifier):
         self.trial = 0  # labels since the exemplars' last review; negative while they rest
         self.gain = 0.0  # the log loss that they have saved since
         self._wanted = np.array([name != without for name in parts])
+        self._but_exemplars = self._wanted & (np.arange(len(parts)) != EXEMPLARS)
 
     def score(self, batch: Batch) -> Floats:
         used = self._used(batch)
+        if not used[EXEMPLARS:].any() and (scores := self.words.fused_score(batch)) is not None:
+            scores += self.mixer.weights_of(used)[FREQUENCY] * self._frequencies()
+            return scores
         scores = np.empty((len(batch), len(self.tree)), np.float32)
         for rows, piece in self._pieces(batch, 1024 if used[EXEMPLARS] else len(batch)):
             scores[rows] = self.mixer.mix(self.parts(piece, used), used)
@@ -67,7 +71,7 @@ class Blend(Classifier):
         """Each part's scores: (parts, records, classes)."""
         parts = np.zeros((len(used), len(batch), len(self.tree)), np.float32)
         self.words.score(batch, parts[:FREQUENCY])
-        parts[FREQUENCY] = np.log1p(self._class_sizes()).astype(np.float32)
+        parts[FREQUENCY] = self._frequencies()
         if used[EXEMPLARS]:
             self.exemplars.score(batch, parts[EXEMPLARS])
         return parts
@@ -77,7 +81,8 @@ class Blend(Classifier):
         parts = self.parts(batch, used)
         self._judge(parts, used, labels)
         fade = self.fading.advance(len(batch))
-        self.words.learn(batch, labels, parts[LINEAR], fade)
+        weights = self.mixer.weights_of(self._but_exemplars)[:FREQUENCY]
+        self.words.learn(batch, labels, parts[LINEAR], fade, weights)
         self.sizes = self._class_sizes() * fade + np.bincount(labels, minlength=len(self.tree))
         self.length = self.length * fade + len(batch.words)
         self.trial += len(batch)
@@ -98,7 +103,7 @@ class Blend(Classifier):
         if not len(labels):
             return
         if used[EXEMPLARS]:
-            others = used & (np.arange(len(used)) != EXEMPLARS)
+            others = self._but_exemplars
             worse, better = (self.mixer.losses(parts, u, labels, taught) for u in (others, used))
             self.gain += float((worse - better).sum())
         self.mixer.learn(parts, used, labels, taught)
@@ -119,6 +124,9 @@ class Blend(Classifier):
 
     def _class_sizes(self) -> Doubles:
         return grown(self.sizes, len(self.tree))[: len(self.tree)]
+
+    def _frequencies(self) -> Floats:
+        return np.log1p(self._class_sizes(), dtype=np.float32)
 
     def _pieces(self, batch: Batch, most: int) -> Iterator[tuple[slice, Batch]]:
         stride = max(1, min(most, max(32, SCORES_AT_ONCE // len(self.tree))))

@@ -11,9 +11,9 @@ CAPACITY = 2048
 # Vectors are rounded to whole numbers at this length. Their products are then exact in float32
 # in any order of summing, so the likenesses need not be stored to come back the same.
 LENGTH = 2048
-SHARPNESS = 1.5  # the kernel falls by e to this power at the mean distance between records
+SHARPNESS = 2.5  # the kernel falls by e to this power at the mean distance between records
 VOTE_LIMIT = 3.0  # the machine's C
-REVISITS = 12  # older records trained on again, for each new one
+REVISITS = 24  # older records trained on again, for each new one
 IDLE_AGEING = 8  # how much sooner a record goes if it casts no vote
 
 

@@ -43,6 +43,13 @@ class Levels:
             masses[parents] += np.add.reduceat(passed, starts)
         return masses, (ties + 1) / (ties + masses)
 
+    def along_paths(self, steps: Doubles) -> Doubles:
+        """The sum of each class's step and its ancestors', short of the root. In place."""
+        steps[ROOT] = 0
+        for level, _, _ in self._levels[1:]:
+            steps[level] += steps[self.parents[level]]
+        return steps
+
     def smooth(
         self,
         counts: Doubles,

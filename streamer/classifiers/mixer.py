@@ -26,11 +26,12 @@ class Mixer(Stateful):
         self.n_labels = 0
         self._doubt = np.diag(DOUBT / weights**2)
 
+    def weights_of(self, used: Flags) -> Floats:
+        missing = self.weights[~used].any()
+        return (self._nearest(self.weights, used) if missing else self.weights).astype(np.float32)
+
     def mix(self, parts: Floats, used: Flags) -> Floats:
-        weights = self.weights
-        if weights[~used].any():
-            weights = self._nearest(weights, used)
-        return (weights.astype(np.float32) @ parts.reshape(len(parts), -1)).reshape(parts.shape[1:])
+        return (self.weights_of(used) @ parts.reshape(len(parts), -1)).reshape(parts.shape[1:])
 
     def losses(self, parts: Floats, used: Flags, labels: Ints, taught: Flags) -> Floats:
         return -np.log(softmax(self.mix(parts, used), taught)[np.arange(len(labels)), labels])

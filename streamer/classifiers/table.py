@@ -73,16 +73,17 @@ class WordTable(Stateful):
         self.n_cells = cells.fade(*self.arrays, factor)
         self.totals *= factor
 
-    def trim(self) -> None:
-        """Keep within the limit, by dropping the words whose largest count is the lowest."""
+    def trim(self) -> bool:
+        """If over the limit, drop the words whose largest count is the lowest, and say so."""
         if self.n_cells <= MAX_CELLS:
-            return
+            return False
         self.restore(self.state())
         words = np.flatnonzero(self.spans[:, SIZE]).astype(np.int32)
         peaks = np.maximum.reduceat(self.values[:, 0], self.spans[words, START])
         words = words[np.argsort(peaks, kind="stable")]
         freed = np.cumsum(self.spans[words, SIZE])
         self.forget_words(words[: freed.searchsorted(self.n_cells - MAX_CELLS * 3 // 4) + 1])
+        return True
 
     def state(self) -> State:
         spans = self.spans.copy()

@@ -1,4 +1,4 @@
-from streamer.arrays import Doubles, Floats, Ints
+from streamer.arrays import Floats, Ints
 
 CELL_WIDTH: int
 
@@ -20,23 +20,19 @@ def refresh(
     values: Floats,
     words: Ints,
     parents: Ints,
-    shares: Floats,
-    scales: Floats,
+    downwards: Ints,
+    factors: Floats,
     tie: float,
     root_count: float,
     smoothing: float,
-) -> None: ...
-def contenders(
-    linear: Floats, labels: Ints, parents: Ints, totals: Doubles, n_rivals: int, depth: int
 ) -> Ints: ...
-def separate(
+def fuse(
     spans: Ints,
     classes: Ints,
     values: Floats,
-    indptr: Ints,
     words: Ints,
+    parents: Ints,
+    downwards: Ints,
     weights: Floats,
-    labels: Ints,
-    rivals: Ints,
-    caution: float,
+    fused: Floats,
 ) -> None: ...
