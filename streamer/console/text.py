@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from rich.cells import cell_len
@@ -50,7 +51,7 @@ def topics(largest_first: Sequence[Topic]) -> list[str]:
 def detail(page: ClassDetail) -> list[str]:
     row, description = page.row, page.description
     examples = [f"{one['id']}  {one.get('text', '')}" for one in description.get("examples", [])]
-    facts = {
+    facts: dict[str, list[Any]] = {
         "status": [STATUS_NOTES.get(row.status) or row.status],
         "found": [row.discovered_time],
         "records": [row.predicted and f"{row.predicted:,}, {_percent(row.traffic)} of recent ones"],

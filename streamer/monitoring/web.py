@@ -17,6 +17,7 @@ MAX_BODY_BYTES = 2**20
 MAX_HEADER_BYTES = 2**15
 MAX_CONNECTIONS = 100
 IDLE_SECONDS = 30
+SPILL_BYTES = 2**25  # above any request or answer, so that none goes to a temporary file
 
 
 def split_address(address: str, setting: str) -> tuple[str, int]:
@@ -55,7 +56,8 @@ def serving(application: WSGIApplication, listener: socket.socket) -> Iterator[N
         sockets=[listener],
         ident="streamer",
         max_request_body_size=MAX_BODY_BYTES + 1,  # the least that is refused
-        inbuf_overflow=MAX_BODY_BYTES + 1,  # records never spill to a temporary file
+        inbuf_overflow=SPILL_BYTES,
+        outbuf_overflow=SPILL_BYTES,
         max_request_header_size=MAX_HEADER_BYTES,
         connection_limit=MAX_CONNECTIONS,
         channel_timeout=IDLE_SECONDS,
