@@ -30,7 +30,7 @@ def score(
     truths = played.truths
     stands_for = {alert.label: str(alert.mostly) for alert in alerts if alert.verdict == FOUND}
     said = [stands_for.get(label, label) for label in played.said]
-    inner = {parent_of(label) for label in truths}
+    inner = {label[:at] for label in set(truths) for at, mark in enumerate(label) if mark == "/"}
     right = [
         label == truth or (truth in inner and label.startswith(f"{truth}/"))
         for truth, label in zip(truths, said, strict=True)

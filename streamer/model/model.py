@@ -137,8 +137,9 @@ class Model(Stateful):
     def figures(self) -> Figures:
         return reports.figures(self)
 
-    def view(self) -> View:
-        return reports.view(self)
+    def view(self, topics: bool = True) -> View:
+        """Finding the topics' words is most of the cost."""
+        return reports.view(self, topics)
 
     def detail(self, class_id: int) -> ClassDetail:
         return reports.detail(self, class_id)

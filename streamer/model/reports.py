@@ -59,7 +59,7 @@ def figures(model: "Model") -> Figures:
     )
 
 
-def view(model: "Model") -> View:
+def view(model: "Model", topics: bool) -> View:
     layout = model.ledger.layout
     paths = layout.lineage[layout.upward]
     depth_first = layout.upward[np.lexsort(paths.T[::-1])].tolist()
@@ -68,7 +68,7 @@ def view(model: "Model") -> View:
         classes=_rows(model, depth_first),
         confusions=_confusions(model),
         periods=_periods(model.ledger.history),
-        topics=_topics(model),
+        topics=_topics(model) if topics else (),
         undo=model.curator.undoable,
     )
 
