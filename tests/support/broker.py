@@ -170,6 +170,8 @@ class Broker:
             "share.coordinator.state.topic.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            "broker.session.timeout.ms": 3000,  # how long a killed broker must wait to start
+            "broker.heartbeat.interval.ms": 500,
             "num.network.threads": 1,
             "num.io.threads": 2,
             "background.threads": 2,

@@ -11,6 +11,8 @@ from tests import needs
 from tests.support.broker import JARS, Broker
 
 CLIENTS = ("kafka-python", "confluent-kafka")
+# For what happens before the choice of client comes into play.
+before_any_record = pytest.mark.parametrize("kafka_client", CLIENTS[:1])
 
 
 class Topics:

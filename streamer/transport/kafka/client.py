@@ -1,12 +1,12 @@
-"""The little that is needed from a Kafka client library.
+"""What a Kafka client library must do to move records.
 
-A library's module has a class of each name below, and does nothing but translate. Every call
+A library's module has a Reader and a Producer, and does nothing but translate. Every call
 returns in about the configured timeout. It raises Away if waiting may help, and else Refused.
 """
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -22,6 +22,9 @@ FETCH_WAIT_MS = 50  # also how long one partition's backlog can wait behind a fe
 FETCH_BYTES = 8 << 20
 MAX_MESSAGE_BYTES = 64 << 20  # above any broker's limit in practice, so that the broker decides
 RECONNECT_MS = 1000
+_DENIAL = re.compile(
+    r"Authentication failed|certificate verify failed|alert (bad|unknown|certificate)"
+)
 
 
 class Away(Exception):
@@ -34,11 +37,6 @@ class Refused(StreamerError):
 
 class OutOfRange(Exception):
     """A partition does not hold the offset that was asked for."""
-
-
-class Topic(NamedTuple):
-    id: str  # differs when a topic is created again under the same name
-    partitions: frozenset[int]
 
 
 class Fetched(NamedTuple):
@@ -57,25 +55,6 @@ class Connection(ABC):
     def close(self) -> None: ...
 
 
-class Admin(Connection):
-    """`Admin(endpoint)` asks questions, and changes nothing."""
-
-    @abstractmethod
-    def topic(self) -> Topic | None: ...
-
-    @abstractmethod
-    def offsets(self, partitions: Iterable[int], *, end: bool) -> Offsets:
-        """Where partitions begin, or where their committed records end."""
-
-    @abstractmethod
-    def message_limit(self) -> int | None:
-        """The topic's max.message.bytes, if this user may read it."""
-
-    @abstractmethod
-    def members(self) -> set[str]:
-        """The client ids in the consumer group."""
-
-
 class Reader(Connection):
     """`Reader(endpoint, offsets)` reads committed records from there, outside any group."""
 
@@ -86,17 +65,6 @@ class Reader(Connection):
     @abstractmethod
     def positions(self) -> Offsets:
         """Next offsets where known; past any transaction markers that followed the last fetch."""
-
-
-class Member(Connection):
-    """`Member(endpoint, client_id)` is in the consumer group, but reads nothing."""
-
-    @abstractmethod
-    def attend(self, seconds: float) -> bool:
-        """Join the group or stay in it, and say whether that has succeeded."""
-
-    @abstractmethod
-    def commit(self, offsets: Offsets) -> None: ...
 
 
 class Producer(Connection):
@@ -115,11 +83,9 @@ class Producer(Connection):
         """Whether all that was queued is acknowledged. Raises Refused if some never will be."""
 
 
-def is_tls_denial(message: str) -> bool:
-    """Whether one side turned down the other's certificate. Both libraries quote OpenSSL."""
-    return (
-        re.search(r"certificate verify failed|alert (bad|unknown|certificate)", message) is not None
-    )
+def is_denial(message: str) -> bool:
+    """Whether a login or a certificate was turned down, in the broker's or OpenSSL's words."""
+    return _DENIAL.search(message) is not None
 
 
 def library(endpoint: Endpoint) -> ModuleType:

@@ -1,17 +1,15 @@
 """The client interface on confluent-kafka."""
 
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import confluent_kafka as kafka
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition, admin
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from streamer.transport.interface import Keys
 from streamer.transport.kafka import client
-from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Refused, Topic
+from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Refused
 from streamer.transport.kafka.endpoint import Endpoint
 
 _PASSING = {
@@ -52,10 +50,7 @@ _PASSING = {
 def _verdict(error: KafkaError) -> Exception:
     if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
         return OutOfRange()
-    # A connection that drops in the middle of a login is also called an authentication error.
-    dropped = error.code() == KafkaError._AUTHENTICATION and "transport" in error.str()
-    passing = error.code() in _PASSING or error.retriable() or dropped
-    return (Away if passing and not client.is_tls_denial(error.str()) else Refused)(error.str())
+    return (Away if error.code() in _PASSING or error.retriable() else Refused)(error.str())
 
 
 class Session:
@@ -63,7 +58,7 @@ class Session:
 
     def __init__(self, endpoint: Endpoint, kind: type, settings: dict[str, Any]) -> None:
         self.endpoint = endpoint
-        self._failure: Exception | None = None
+        self._refusal: str | None = None
         options = endpoint.options
         shared = {
             "bootstrap.servers": endpoint.servers,
@@ -89,79 +84,23 @@ class Session:
             self.raw = kind({k: v for k, v in (shared | settings).items() if v is not None})
 
     def _note(self, error: KafkaError) -> None:
-        """Keeps why a connection failed, as calls only report a timeout."""
-        if error.code() != KafkaError._ALL_BROKERS_DOWN and not isinstance(self._failure, Refused):
-            self._failure = _verdict(error)
+        """The library retries every failed connection, even one that can never succeed."""
+        if error.fatal() or client.is_denial(error.str()):
+            self._refusal = self._refusal or error.str()
 
     def check(self) -> None:
-        if isinstance(self._failure, Refused):
-            raise self._failure
+        if self._refusal:
+            raise Refused(self._refusal)
 
     @contextmanager
     def translating(self) -> Iterator[None]:
         try:
             yield
         except KafkaException as error:
-            verdict = _verdict(error.args[0])
-            raise (isinstance(verdict, Away) and self._failure) or verdict from None
+            raise _verdict(error.args[0]) from None
 
     def place(self, partition: int, offset: int = kafka.OFFSET_INVALID) -> TopicPartition:
         return TopicPartition(self.endpoint.topic, partition, offset)
-
-
-class Admin(Session, client.Admin):
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint, admin.AdminClient, {})
-
-    def ask(self, method: Any, *question: Any, absent: int | None = None, **named: Any) -> list:
-        """The answer for each item of the question; none if the broker's error is `absent`."""
-        with self.translating():
-            seconds = self.endpoint.options.timeout_seconds
-            futures: list[Future] = [*method(*question, request_timeout=seconds, **named).values()]
-            while wait(futures, 0.1).not_done:
-                self.raw.poll(0)
-                self.check()
-            try:
-                answers = [future.result() for future in futures]
-            except KafkaException as error:
-                if error.args[0].code() != absent:
-                    raise
-                answers = []
-        self.raw.poll(0)
-        self._failure = None
-        return answers
-
-    def topic(self) -> Topic | None:
-        names = kafka.TopicCollection([self.endpoint.topic])
-        answers = self.ask(self.raw.describe_topics, names, absent=KafkaError.UNKNOWN_TOPIC_OR_PART)
-        if not answers:
-            return None
-        raw_id, partitions = answers[0].topic_id, answers[0].partitions
-        high, low = raw_id.get_most_significant_bits(), raw_id.get_least_significant_bits()
-        number = high % 2**64 << 64 | low % 2**64
-        topic_id = str(uuid.UUID(int=number)) if number else ""
-        return Topic(topic_id, frozenset(partition.id for partition in partitions))
-
-    def offsets(self, partitions: Iterable[int], *, end: bool) -> Offsets:
-        which = admin.OffsetSpec.latest() if end else admin.OffsetSpec.earliest()
-        wanted = dict.fromkeys(map(self.place, partitions), which)
-        level = kafka.IsolationLevel.READ_COMMITTED
-        answers = self.ask(self.raw.list_offsets, wanted, isolation_level=level)
-        return {place.partition: one.offset for place, one in zip(wanted, answers, strict=True)}
-
-    def message_limit(self) -> int | None:
-        resource = admin.ConfigResource(admin.ResourceType.TOPIC, self.endpoint.topic)
-        forbidden = KafkaError.TOPIC_AUTHORIZATION_FAILED
-        answers = self.ask(self.raw.describe_configs, [resource], absent=forbidden)
-        return int(answers[0]["max.message.bytes"].value) if answers else None
-
-    def members(self) -> set[str]:
-        group, unknown = self.endpoint.group, KafkaError.GROUP_ID_NOT_FOUND
-        answers = self.ask(self.raw.describe_consumer_groups, [group], absent=unknown)
-        return {member.client_id for answer in answers for member in answer.members}
-
-    def close(self) -> None:
-        self.raw = None  # the library disconnects when the last reference goes
 
 
 class Consumer(Session):
@@ -215,31 +154,6 @@ class Reader(Consumer, client.Reader):
         return {place.partition: place.offset for place in places if place.offset >= 0}
 
 
-class Member(Consumer, client.Member):
-    def __init__(self, endpoint: Endpoint, client_id: str) -> None:
-        settings = {"group.id": endpoint.group, "client.id": client_id}
-        super().__init__(endpoint, settings | {"auto.offset.reset": "latest"})
-        self._joined = False
-        self.raw.subscribe([endpoint.topic], on_assign=self._assigned, on_revoke=self._revoked)
-
-    def _assigned(self, consumer: kafka.Consumer, places: list[TopicPartition]) -> None:
-        consumer.assign([self.place(place.partition, kafka.OFFSET_END) for place in places])
-        consumer.pause(places)
-        self._joined = True
-
-    def _revoked(self, *_: object) -> None:
-        self._joined = False
-
-    def attend(self, seconds: float) -> bool:
-        self.consume(2, seconds)
-        return self._joined
-
-    def commit(self, offsets: Offsets) -> None:
-        with self.translating():
-            places = [self.place(*place) for place in offsets.items()]
-            self.raw.commit(offsets=places, asynchronous=False)
-
-
 class Producer(Session, client.Producer):
     def __init__(self, endpoint: Endpoint, batch_bytes: int, **settings: Any) -> None:
         shared = {
@@ -256,8 +170,7 @@ class Producer(Session, client.Producer):
         super().__init__(endpoint, kafka.Producer, shared | settings)
 
     def _undelivered(self, error: KafkaError, _: Message) -> None:
-        if not isinstance(self._failure, Refused):
-            self._failure = Refused(error.str())
+        self._refusal = self._refusal or error.str()
 
     def request_topic(self) -> None:
         with suppress(Away), self.translating():

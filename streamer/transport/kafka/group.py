@@ -11,7 +11,8 @@ from contextlib import closing, suppress
 from threading import Event
 
 from streamer.errors import StreamerError
-from streamer.transport.kafka.client import Away, Member, Offsets
+from streamer.transport.kafka.client import Away, Offsets
+from streamer.transport.kafka.control import Member
 from streamer.transport.kafka.link import CLOSE_SECONDS, RETRY_SECONDS, Link, in_background
 
 _CLIENT_ID = re.compile(r"streamer-([0-9a-f]+)-(\d{1,20})")
@@ -73,7 +74,7 @@ class Group:
     def _attend(self) -> None:
         while not self._leaving.is_set():
             with suppress(Away):
-                member = self._link.library.Member(self._link.endpoint, self._client_id)
+                member = Member(self._link.endpoint, self._client_id)
                 with closing(member):
                     self._pass_on_offsets(member)
             self._leaving.wait(RETRY_SECONDS)

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from streamer.errors import StreamerError
 from streamer.transport.interface import Stopped
-from streamer.transport.kafka.client import Admin, Away, Connection, Refused, Topic, library
+from streamer.transport.kafka.client import Away, Connection, Refused, library
+from streamer.transport.kafka.control import Admin, Topic
 from streamer.transport.kafka.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Link:
         return future.result()
 
     def ask(self, question: Callable[[Admin], Result]) -> Result:
-        admin = self._admin = self._admin or self.call(lambda: self.library.Admin(self.endpoint))
+        admin = self._admin = self._admin or self.call(lambda: Admin(self.endpoint))
         try:
             return self.call(lambda: question(admin))
         except Away:

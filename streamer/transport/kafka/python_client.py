@@ -2,29 +2,29 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
 import kafka
 from kafka import TopicPartition, errors
-from kafka.admin import ConfigResource
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.partitioner import StickyPartitioner
-from kafka.protocol.consumer import OffsetSpec
 
 from streamer.transport.interface import Keys
 from streamer.transport.kafka import client
-from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Refused, Topic
+from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Refused
 from streamer.transport.kafka.endpoint import Endpoint
 
 # The library logs every retry as an error, and records and logins at debug level.
 logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
 
+_PAUSE_MS = 50
 _FOREVER_MS = 10**12
+_FIRST_CONTACT = "if the broker is up, check its address and --kafka-security-protocol"
 _PASSING = (
     errors.RetriableError,
     errors.KafkaTimeoutError,
@@ -37,7 +37,7 @@ _PASSING = (
 
 def _is_denial(error: BaseException) -> bool:
     logins = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
-    return isinstance(error, logins) or client.is_tls_denial(str(error))
+    return isinstance(error, logins) or client.is_denial(str(error))
 
 
 class _Manager(KafkaConnectionManager):
@@ -56,8 +56,24 @@ class _Manager(KafkaConnectionManager):
         return connection
 
 
+class _PacedNetwork(KafkaNetClient):
+    """Without these pauses, a producer spins for as long as it cannot connect."""
+
+    def connection_delay(self, node_id: Any) -> float:
+        return super().connection_delay(node_id) * 1000 + _PAUSE_MS  # it is read as milliseconds
+
+    def await_ready(self, *arguments: Any, **named: Any) -> bool:
+        try:
+            return super().await_ready(*arguments, **named)
+        except errors.KafkaError:
+            self.poll(_PAUSE_MS)
+            raise
+
+
 class Session:
     """Opens one of the library's clients, and translates its errors."""
+
+    _network_type: type = KafkaNetClient
 
     def __init__(self, endpoint: Endpoint, kind: type, **settings: Any) -> None:
         self.endpoint = endpoint
@@ -88,7 +104,7 @@ class Session:
         # The library takes this setting but does not pass it on.
         creates = settings.get("allow_auto_create_topics", False)
         self._manager.cluster.config["allow_auto_create_topics"] = creates
-        self._net = KafkaNetClient(selector, self._manager)
+        self._net = self._network_type(selector, self._manager)
         return self._net
 
     @contextmanager
@@ -100,52 +116,13 @@ class Session:
         except errors.KafkaError as error:
             passing = isinstance(error, _PASSING)
             cause = (passing and self._manager.failure) or error
-            verdict = Away if passing and not _is_denial(cause) else Refused
-            raise verdict(str(cause)) from None
+            if not passing or _is_denial(cause):
+                raise Refused(str(cause)) from None
+            hint = "" if self._manager.bootstrapped else f"; {_FIRST_CONTACT}"
+            raise Away(f"{cause}{hint}") from None
 
     def place(self, partition: int) -> TopicPartition:
         return TopicPartition(self.endpoint.topic, partition)
-
-
-class Admin(Session, client.Admin):
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint, kafka.KafkaAdminClient)
-
-    def topic(self) -> Topic | None:
-        with self.translating():
-            (found,) = self.raw.describe_topics([self.endpoint.topic])
-            error = errors.for_code(found["error_code"])
-            if error is errors.UnknownTopicOrPartitionError:
-                return None
-            if error is not errors.NoError:
-                raise error()
-        partitions = frozenset(one["partition_index"] for one in found["partitions"])
-        return Topic(str(found.get("topic_id") or ""), partitions)
-
-    def offsets(self, partitions: Iterable[int], *, end: bool) -> Offsets:
-        which = OffsetSpec.LATEST if end else OffsetSpec.EARLIEST
-        wanted = dict.fromkeys(map(self.place, partitions), which)
-        with self.translating():
-            found = self.raw.list_partition_offsets(wanted, "read_committed")
-        return {place.partition: answer.offset for place, answer in found.items()}
-
-    def message_limit(self) -> int | None:
-        topic, name = self.endpoint.topic, "max.message.bytes"
-        with self.translating():
-            resource = ConfigResource("topic", topic, [name])
-            found = self.raw.describe_configs([resource], config_filter="all")["topic"][topic]
-        return int(found[name]["value"]) if name in found else None
-
-    def members(self) -> set[str]:
-        group = self.endpoint.group
-        with self.translating():
-            found = self.raw.describe_groups([group])[group]
-        if found["error"] and "GroupIdNotFound" not in found["error"]:
-            raise (Refused if "Authorization" in found["error"] else Away)(found["error"])
-        return {member["client_id"] for member in found["members"]}
-
-    def close(self) -> None:
-        self.raw.close()
 
 
 class Consumer(Session):
@@ -189,31 +166,9 @@ class Reader(Consumer, client.Reader):
         return {partition: at for partition, at in found.items() if at is not None}
 
 
-class Member(Consumer, client.Member, kafka.ConsumerRebalanceListener):
-    def __init__(self, endpoint: Endpoint, client_id: str) -> None:
-        super().__init__(
-            endpoint, group_id=endpoint.group, client_id=client_id, auto_offset_reset="latest"
-        )
-        self.raw.subscribe([endpoint.topic], listener=self)
-
-    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self.raw.pause(*assigned)
-
-    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        pass
-
-    def attend(self, seconds: float) -> bool:
-        with self.translating():
-            self.raw.poll(seconds * 1000)
-        return self.raw.group_metadata().state == "<stable>"
-
-    def commit(self, offsets: Offsets) -> None:
-        places = {self.place(part): kafka.OffsetAndMetadata(at) for part, at in offsets.items()}
-        with self.translating():
-            self.raw.commit(places, self.endpoint.timeout_ms)
-
-
 class Producer(Session, client.Producer):
+    _network_type = _PacedNetwork
+
     def __init__(self, endpoint: Endpoint, batch_bytes: int, **settings: Any) -> None:
         compression = endpoint.options.compression
         shared = {

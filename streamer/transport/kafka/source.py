@@ -9,7 +9,8 @@ from typing import Any
 
 from streamer.errors import StreamerError
 from streamer.transport.interface import Messages, Position, Source, Stopped
-from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Reader, Topic
+from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Reader
+from streamer.transport.kafka.control import Topic
 from streamer.transport.kafka.endpoint import Endpoint
 from streamer.transport.kafka.group import Group
 from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up, in_background

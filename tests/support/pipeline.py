@@ -1,0 +1,134 @@
+"""A real `streamer run` between topics of the real broker, and the audit of what it delivered."""
+
+import os
+import signal
+import subprocess
+import urllib.error
+from itertools import islice
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from streamer.checkpoint.store import load_model
+from streamer.demo.tickets import tickets
+from tests.support.daemon import ROOT, STREAMER, Job
+from tests.support.prometheus import eventually, fetch, free_address
+
+QUICK = {"kafka_timeout_seconds": 2, "kafka_session_seconds": 2, "checkpoint_seconds": 1}
+
+
+class Pipeline:
+    """Keyword arguments are settings. `stream` is where `feed` takes its records from."""
+
+    def __init__(self, topics, folder, partitions=3, stream=None, **flags):
+        self.topics = topics
+        self.stream = stream or tickets()
+        self.sent = []
+        self.process = None
+        self.input = topics.new("records", partitions)
+        self.output = topics.new("predictions", 2)
+        self.events, self.rejects = topics.new("events"), topics.new("rejects")
+        names = ("input", "output", "events", "rejects")
+        urls = {name: topics.broker.url(getattr(self, name)) for name in names}
+        self.job = Job(folder, **urls | QUICK | {"metrics": free_address()} | flags)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process:
+            self.kill()
+
+    def feed(self, count, **placement):
+        records = list(islice(self.stream, count))
+        self.sent += records
+        self.topics.produce(self.input, records, self.keys(records), **placement)
+
+    def keys(self, records):
+        return [record["id"].encode() for record in records]
+
+    def start(self, launcher=STREAMER, variables=None, **flags):
+        command = [*launcher, *self.job.arguments(**flags)]
+        with open(self.job.folder / "log", "w") as log:
+            self.process = subprocess.Popen(
+                command, cwd=ROOT, env=os.environ | (variables or {}), stdout=log, stderr=log
+            )
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def terminate(self):
+        """The exit status after SIGTERM, which must come well before the daemon gives up."""
+        self.process.send_signal(signal.SIGTERM)
+        return self.process.wait(20)
+
+    def last_words(self):
+        """The one line with which it stops of its own accord."""
+        assert self.process.wait(90) == 1, self.log()
+        assert "Traceback" not in self.log(), self.log()
+        return self.log().splitlines()[-1]
+
+    def log(self):
+        return (self.job.folder / "log").read_text()
+
+    def get(self, path):
+        assert self.process.poll() is None, self.log()
+        try:
+            return fetch(f"http://{self.job.flags['metrics']}{path}")
+        except urllib.error.HTTPError as refusal:
+            return refusal.read().decode()
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics"))
+        samples = [sample for family in families for sample in family.samples]
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
+
+    def await_ready(self):
+        eventually(lambda: self.metric("streamer_ready"), "the daemon to be ready")
+        return self
+
+    def await_unready(self, reason):
+        eventually(lambda: reason in self.get("/readyz"), f"/readyz to say {reason!r}")
+
+    def await_answers(self):
+        wanted = {record["id"] for record in self.sent}
+
+        def answered(predictions):
+            assert self.process.poll() is None, self.log()
+            return wanted <= {prediction["id"] for prediction in predictions}
+
+        return self.topics.read(self.output, answered)
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def finish(self):
+        """Let it catch up, stop it, and check the delivery promise. Gives the predictions."""
+        self.await_answers()
+        self.await_ready()
+        read = lambda: self.metric("streamer_consumer_lag_records") == 0  # noqa: E731
+        eventually(read, "a replay to end")
+        assert self.terminate() == 0, self.log()
+        assert "Traceback" not in self.log(), self.log()
+        predictions = self.topics.read_all(self.output)
+        assert {one["id"] for one in predictions} == {record["id"] for record in self.sent}
+        assert len({one["source"] for one in predictions}) == len(self.sent)
+        figures = load_model(self.job.state).figures()
+        labels = sum("label" in record for record in self.sent)
+        assert (figures.records, figures.labels) == (len(self.sent), labels)
+        self._audit_events(figures)
+        return predictions
+
+    def _audit_events(self, figures):
+        """An event may come twice, but only as an exact copy."""
+        events = {}
+        for event in self.topics.read_all(self.events):
+            first = events.setdefault(event["event_id"], event)
+            assert first | {"time": None} == event | {"time": None}
+        births = [e["class_id"] for e in events.values() if e["type"] == "class_discovered"]
+        assert len(births) == len(set(births)) == figures.branches_added
