@@ -11,7 +11,7 @@ from streamer.classes.commands import Command
 from streamer.daemon.handle import Handle
 from streamer.daemon.status import Event, RecentReject
 from streamer.errors import StreamerError
-from streamer.model.view import ClassDetail, Explanation, View
+from streamer.model.view import ClassDetail, Explanation
 from streamer.monitoring.reading import Reading
 from streamer.records.encode import encode_predictions
 from streamer.records.records import Records
@@ -26,14 +26,16 @@ CACHED_CLASSES = 32
 class Api:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
+        self._topics = Reading(handle, lambda model: model.view().topics)
         self._forget_readings()
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
             ("GET", "status", self.status),
             ("GET", "view", self.view),
-            ("GET", "classes", lambda: self.view().classes),
+            ("GET", "classes", lambda: self._view.get().classes),
             ("GET", "classes/<class_id:re:[0-9]{1,9}>", self.detail),
+            ("GET", "topics", self._topics.get),
             ("GET", "events", self.events),
             ("GET", "rejects", self.rejects),
             ("POST", "curate", self.curate),
@@ -54,8 +56,10 @@ class Api:
             "fields": self._handle.decoder.fields,
         }
 
-    def view(self) -> View:
-        return self._view.get()
+    def view(self) -> dict[str, Any]:
+        parts = msgspec.structs.asdict(self._view.get())
+        del parts["topics"]  # they cost far more than the rest, so they have their own route
+        return parts
 
     def detail(self, class_id: str) -> ClassDetail:
         return self._detail(int(class_id)).get()
@@ -100,7 +104,7 @@ class Api:
 
     def _forget_readings(self) -> None:
         """Whoever changed the tree must see the change in the very next answer."""
-        self._view = Reading(self._handle, lambda model: model.view())
+        self._view = Reading(self._handle, lambda model: model.view(topics=False))
         self._detail = lru_cache(CACHED_CLASSES)(self._detail_reading)
 
     def _detail_reading(self, class_id: int) -> Reading[ClassDetail]:

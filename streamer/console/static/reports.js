@@ -20,13 +20,11 @@ import {
 
 const MAX_ROWS = 100;
 
-const loadView = async () => ({ view: await api("view") });
-
 const title = (name, about) => h("section.title", heading(name), hint(about));
 
 export const accuracyPage = () => ({
   title: "Accuracy",
-  load: loadView,
+  load: async () => ({ view: await api("view") }),
   render: ({ view }) => [
     title(
       "Accuracy",
@@ -94,9 +92,9 @@ function accuracy({ figures, periods, classes, confusions }) {
 
 export const topicsPage = () => ({
   title: "Topics",
-  load: loadView,
-  render({ view }) {
-    const topics = view.topics.filter((topic) => topic.words.length).slice(0, MAX_ROWS);
+  load: async () => ({ all: await api("topics") }),
+  render({ all }) {
+    const topics = all.filter((topic) => topic.words.length).slice(0, MAX_ROWS);
     const line = (topic) =>
       h(
         "tr",
