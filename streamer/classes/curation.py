@@ -1,5 +1,6 @@
 """An operator's changes to the tree: checked first, and kept so that they can be undone."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -22,8 +23,9 @@ class Curator(Stateful):
 
     saved = ("actions",)
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, has_labels: Callable[[int], bool]) -> None:
         self.tree = tree
+        self._has_labels = has_labels
         # Each has a `summary`, a `class_id`, and the fields that it changed in each node.
         self.actions: list[dict[str, Any]] = []
 
@@ -117,8 +119,8 @@ class Curator(Stateful):
         node, title = self.tree.nodes[class_id], self._title(class_id)
         if node.status == "dismissed":
             raise TreeError(f"{title} is already dismissed")
-        if node.status == "known":
-            raise TreeError(f"{title} is a known class, not a branch; merge it into another")
+        if not node.discovered or self._has_labels(class_id):
+            raise TreeError(f"{title} is a labelled or declared class; merge it into another")
         if self.tree.children(class_id):
             raise TreeError(f"{title} has classes below it; move them first")
         self.tree.set_status(class_id, "dismissed")

@@ -47,6 +47,7 @@ class GivenLabels(Stateful):
             self._keep(_hashable(label), path)
 
     def _keep(self, label: Hashable, path: str) -> None:
+        label = str(label) if type(label) is np.str_ else label
         self.paths[label] = path
         self._given.setdefault(fold(path), label)
 

@@ -83,6 +83,7 @@ class SOLHS(Saveable, base.Classifier):
         content = x if isinstance(x, str) else content_of(x)
         if isinstance(x, str):
             records_from_features([x])  # refuse it now, rather than with the rest of its step
+        y = None if y != y else y  # NaN, which is how a data frame leaves a label out
         is_new = y is not None and y not in self._labels.paths
         path = self._labels.add(y) if is_new else self._labels.paths.get(y)
         self._contents.append(content)

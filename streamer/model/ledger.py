@@ -60,6 +60,9 @@ class Ledger(Stateful):
         """Differs after every step."""
         return self.history.records, self.late
 
+    def has_labels(self, class_id: int) -> bool:
+        return bool(self.layout.folded(self.labelled)[class_id])
+
     def enter(
         self, records: Records, batch: Batch, said: Predictions, now: float, rejects: list[Reject]
     ) -> tuple[Ints, list[Finding]]:

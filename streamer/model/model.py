@@ -62,7 +62,7 @@ class Model(Stateful):
         self.classifier = Calibrated(make_classifier(options, self.tree))
         self.detector = make_detector(options, self.tree, self.vocabulary)
         self.ledger = Ledger(options, self.tree)
-        self.curator = Curator(self.tree)
+        self.curator = Curator(self.tree, self.ledger.has_labels)
         self.stamper = Stamper()
         self.stopwatch = Stopwatch()
         self._choosers: dict[tuple[int, int], Chooser] = {}

@@ -18,7 +18,7 @@ def curated():
     for label in ("billing/refund", "billing/invoice", "shipping/lost", "shipping/refund"):
         tree.ensure(label)
     tree.add_branch(BILLING)
-    return tree, Curator(tree)
+    return tree, Curator(tree, lambda class_id: False)
 
 
 def test_commands_are_read_from_json():
@@ -66,7 +66,7 @@ def test_a_rename_may_change_only_the_letter_case():
         (Merge(REFUND, REFUND), "itself"),
         (Merge(BILLING, REFUND), "below it"),
         (Merge(REFUND, ROOT), "root"),
-        (Dismiss(REFUND), "known class"),
+        (Dismiss(REFUND), "labelled or declared"),
         (Undo(), "nothing to undo"),
     ],
 )
@@ -99,7 +99,7 @@ def test_undo_survives_a_restore_and_keeps_classes_made_since():
     tree, curator = curated()
     curator.apply(Merge(BILLING, SHIPPING))
     later = tree.ensure("other")
-    copy = Curator(tree)
+    copy = Curator(tree, lambda class_id: False)
     copy.restore(stored(curator.state()))
     assert copy.apply(Undo())["undone"] == "merge billing into shipping"
     assert [tree.find(label) for label in ("billing/refund", "other")] == [REFUND, later]

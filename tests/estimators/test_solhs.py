@@ -75,7 +75,9 @@ def test_a_bad_parameter_is_named():
 def test_a_saved_model_continues_identically(tmp_path):
     model = trained(403)
     model.learn_one({"odd": 1}, (1, ("x", None)))
-    model.learn_one({"waiting": 1})
+    model.learn_one({"other": 1}, np.str_("from-an-array"))
+    model.learn_one({"waiting": 1}, float("nan"))
+    assert "nan" not in [row.label for row in model.view().classes]
     model.save(tmp_path / "model")
     loaded = SOLHS.load(tmp_path / "model")
     assert repr(loaded) == repr(model)

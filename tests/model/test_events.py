@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from river import drift
 
-from streamer.classes.commands import Dismiss, Rename, Undo
-from streamer.classes.tree import ROOT
+from streamer.classes.commands import Dismiss, Merge, Rename, Undo
+from streamer.classes.tree import ROOT, TreeError
 from streamer.discovery.detector import Detector, Routing
 from streamer.model.drift import LONGEST_WINDOW, DriftWatch
 from tests.support.model import (
@@ -145,3 +145,10 @@ def test_a_branch_named_part_way_through_a_batch_keeps_its_old_label_before_then
     said = feed(model, rows).predictions
     assert labels_of(said) == ["billing/new-1", "billing/new-1", "named"]
     assert len(set(said.class_ids.tolist())) == 1
+
+
+def test_a_branch_that_holds_labels_cannot_be_dismissed():
+    model = with_branch(["billing/refund"])
+    model.curate(Merge(model.tree.find("billing/refund"), model.detector.branch))
+    with pytest.raises(TreeError, match="merge it"):
+        model.curate(Dismiss(model.detector.branch))
