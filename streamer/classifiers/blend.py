@@ -12,11 +12,20 @@ from streamer.classifiers.evidence import WordEvidence
 from streamer.classifiers.exemplars import Exemplars
 from streamer.classifiers.fading import Fading
 from streamer.classifiers.mixer import Mixer
+from streamer.classifiers.profiles import TopicProfiles
 from streamer.options import ModelOptions
 
 # Each part's first weight, which is also how far that weight is expected to move.
-PARTS = {"linear": 3.0, "hierarchy": 0.3, "complement": 1.0, "frequency": 0.3, "exemplars": 2.0}
-LINEAR, FREQUENCY, EXEMPLARS = 0, 3, 4
+PARTS = {
+    "linear": 3.0,
+    "hierarchy": 0.3,
+    "complement": 1.0,
+    "frequency": 0.3,
+    "topics": 0.1,
+    "exemplars": 2.0,
+}
+LINEAR, FREQUENCY, TOPICS, EXEMPLARS = 0, 3, 4, 5
+WORDS = slice(0, 3)
 
 SCORES_AT_ONCE = 2**17  # records by classes
 LABELS_AT_ONCE = 256
@@ -31,58 +40,69 @@ REST_LABELS = 65_536  # before they are tried again
 
 
 class Blend(Classifier):
-    saved = ("words", "exemplars", "mixer", "fading", "sizes", "length", "trial", "gain")
+    saved = (
+        *("words", "profiles", "exemplars", "mixer", "fading"),
+        *("sizes", "length", "trial", "gain"),
+    )
 
-    def __init__(
-        self, options: ModelOptions, tree: Tree, parts: dict[str, float] = PARTS, without: str = ""
-    ) -> None:
+    def __init__(self, options: ModelOptions, tree: Tree, without: str = "") -> None:
         """`without` names a part to leave out, so that its worth can be measured."""
         super().__init__(options, tree)
         self.words = WordEvidence(tree)
+        self.profiles = TopicProfiles(options.topics, options.half_life)
         self.exemplars = Exemplars()
-        self.mixer = Mixer(np.array(list(parts.values())))
+        self.mixer = Mixer(np.array(list(PARTS.values())))
         self.fading = Fading(options.half_life)
         self.sizes: Doubles = np.zeros(0)  # each class's labelled records, faded
         self.length = 0.0  # the words of all those records
         self.trial = 0  # labels since the exemplars' last review; negative while they rest
         self.gain = 0.0  # the log loss that they have saved since
-        self._wanted = np.array([name != without for name in parts])
-        self._but_exemplars = self._wanted & (np.arange(len(parts)) != EXEMPLARS)
+        self._wanted = np.array([name != without for name in PARTS])
 
     def score(self, batch: Batch) -> Floats:
         used = self._used(batch)
-        if not used[EXEMPLARS:].any() and (scores := self.words.fused_score(batch)) is not None:
-            scores += self.mixer.weights_of(used)[FREQUENCY] * self._frequencies()
+        scores = None if used[EXEMPLARS] else self.words.fused_score(batch)
+        if scores is None:
+            scores = np.empty((len(batch), len(self.tree)), np.float32)
+            for rows, piece in self._pieces(batch, 1024):
+                scores[rows] = self.mixer.mix(self._parts(piece, used), used)
             return scores
-        scores = np.empty((len(batch), len(self.tree)), np.float32)
-        for rows, piece in self._pieces(batch, 1024 if used[EXEMPLARS] else len(batch)):
-            scores[rows] = self.mixer.mix(self.parts(piece, used), used)
+        weights = self.mixer.weights_of(used)
+        scores += weights[FREQUENCY] * self._frequencies()
+        if batch.topics is not None and weights[TOPICS]:
+            profiled = self.profiles.score(batch.topics)
+            scores[:, : profiled.shape[1]] += weights[TOPICS] * profiled
         return scores
 
     def learn(self, batch: Batch, labels: Ints) -> None:
         for rows, piece in self._pieces(batch, LABELS_AT_ONCE):
-            self.learn_piece(piece, labels[rows])
+            self._learn_piece(piece, labels[rows])
 
     def forget_words(self, slots: Ints) -> None:
         self.words.forget_words(slots)
         self.exemplars.forget_words(slots)
 
-    def parts(self, batch: Batch, used: Flags) -> Floats:
+    def _parts(self, batch: Batch, used: Flags) -> Floats:
         """Each part's scores: (parts, records, classes)."""
-        parts = np.zeros((len(used), len(batch), len(self.tree)), np.float32)
-        self.words.score(batch, parts[:FREQUENCY])
+        parts = np.zeros((len(PARTS), len(batch), len(self.tree)), np.float32)
+        self.words.score(batch, parts[WORDS])
         parts[FREQUENCY] = self._frequencies()
+        if batch.topics is not None:
+            profiled = self.profiles.score(batch.topics)
+            parts[TOPICS, :, : profiled.shape[1]] = profiled
         if used[EXEMPLARS]:
             self.exemplars.score(batch, parts[EXEMPLARS])
         return parts
 
-    def learn_piece(self, batch: Batch, labels: Ints) -> None:
+    def _learn_piece(self, batch: Batch, labels: Ints) -> None:
         used = self._used(batch)
-        parts = self.parts(batch, used)
+        parts = self._parts(batch, used)
         self._judge(parts, used, labels)
         fade = self.fading.advance(len(batch))
-        weights = self.mixer.weights_of(self._but_exemplars)[:FREQUENCY]
+        weights = self.mixer.weights_of(_but_exemplars(used))[WORDS]
         self.words.learn(batch, labels, parts[LINEAR], fade, weights)
+        if batch.topics is not None:
+            self.profiles.learn(batch.topics, labels)
         self.sizes = self._class_sizes() * fade + np.bincount(labels, minlength=len(self.tree))
         self.length = self.length * fade + len(batch.words)
         self.trial += len(batch)
@@ -103,13 +123,14 @@ class Blend(Classifier):
         if not len(labels):
             return
         if used[EXEMPLARS]:
-            others = self._but_exemplars
+            others = _but_exemplars(used)
             worse, better = (self.mixer.losses(parts, u, labels, taught) for u in (others, used))
             self.gain += float((worse - better).sum())
         self.mixer.learn(parts, used, labels, taught)
 
     def _used(self, batch: Batch) -> Flags:
         used = self._wanted.copy()
+        used[TOPICS] &= batch.topics is not None
         used[EXEMPLARS] = len(self.exemplars) > 0 and self._suits_exemplars(batch)
         return used
 
@@ -133,3 +154,9 @@ class Blend(Classifier):
         for start in range(0, len(batch), stride):
             rows = slice(start, min(start + stride, len(batch)))
             yield rows, batch if stride >= len(batch) else batch.take(np.arange(start, rows.stop))
+
+
+def _but_exemplars(used: Flags) -> Flags:
+    others = used.copy()
+    others[EXEMPLARS] = False
+    return others
