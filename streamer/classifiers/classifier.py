@@ -22,7 +22,7 @@ class Classifier(Stateful, ABC):
 
     @abstractmethod
     def score(self, batch: Batch) -> Floats:
-        """Log-scores, (records, len(tree)); those of untaught classes are ignored. No effects."""
+        """New (records, len(tree)) log-scores; untaught classes are ignored. No effects."""
 
     @abstractmethod
     def learn(self, batch: Batch, labels: Ints) -> None:

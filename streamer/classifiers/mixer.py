@@ -3,12 +3,11 @@
 import numpy as np
 
 from streamer.arrays import Doubles, Flags, Floats, Ints
-from streamer.classifiers.calibration import softmax
+from streamer.classifiers.log_loss import gaps, moments, softmax
 from streamer.state import Stateful
 
 MEMORY = 4000  # labelled records that the weights follow
 DOUBT = 1.0  # the starting curvature, against which each part's first weight is a guess
-SURPRISE = 0.3  # how far a record's own slope counts as curvature, which tames outliers
 
 
 class Mixer(Stateful):
@@ -34,22 +33,21 @@ class Mixer(Stateful):
         return (self.weights_of(used) @ parts.reshape(len(parts), -1)).reshape(parts.shape[1:])
 
     def losses(self, parts: Floats, used: Flags, labels: Ints, taught: Flags) -> Floats:
-        return -np.log(softmax(self.mix(parts, used), taught)[np.arange(len(labels)), labels])
+        return -np.log(self._chances(parts, used, taught)[np.arange(len(labels)), labels])
 
     def learn(self, parts: Floats, used: Flags, labels: Ints, taught: Flags) -> None:
         """From parts that were scored before these labels, all of taught classes, were learned."""
         if self.weights[~used].any():
             self.weights = self._nearest(self.weights, used)
-        chances = softmax(self.mix(parts, used), taught)
-        centred = parts - np.einsum("prc,rc->pr", parts, chances)[:, :, None]
-        slopes = centred[:, np.arange(len(labels)), labels].astype(float)
-        centred *= np.sqrt(chances)
-        spread = centred.reshape(len(parts), -1)
+        slope, curvature = moments(parts, self._chances(parts, used, taught), labels)
         self.n_labels += len(labels)
         self.curvature *= np.exp(-len(labels) / min(MEMORY, 20 + self.n_labels / 3))
-        self.curvature += spread @ spread.T + SURPRISE * slopes @ slopes.T
-        step = np.linalg.solve(self.curvature + self._doubt, slopes.sum(axis=1))
+        self.curvature += curvature
+        step = np.linalg.solve(self.curvature + self._doubt, slope)
         self.weights = self._nearest(self.weights + step, used)
+
+    def _chances(self, parts: Floats, used: Flags, taught: Flags) -> Floats:
+        return softmax(gaps(self.mix(parts, used), taught), taught)
 
     def _nearest(self, wanted: Doubles, used: Flags) -> Doubles:
         """The weights that lose least against `wanted`, with 0 for unused or negative ones."""
