@@ -67,6 +67,13 @@ cdef inline Py_ssize_t split_of(Family family, Py_ssize_t edge) noexcept nogil:
     return family.kind == BETA_LIOUVILLE and edge >= last
 
 
+cdef inline Py_ssize_t topics_below(Family family, Py_ssize_t edge) noexcept nogil:
+    cdef Py_ssize_t last = family.n_topics - 1
+    if family.kind == GENERALIZED_DIRICHLET and edge >= last:
+        return 2 * last - edge
+    return last if edge > last else 1
+
+
 cdef inline void lay_out(Family family, const double *edges, float *prior) noexcept nogil:
     """Write a prior as `path_products` reads it: two rows of `width` floats."""
     cdef Py_ssize_t k, last = family.n_topics - 1

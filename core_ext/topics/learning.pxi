@@ -4,9 +4,11 @@ cdef enum:
     POOL_RECORDS = 256
     TASK_RECORDS = 4
     PRIOR_STRIDE = 16  # a prior has few parameters, so one record in this many is enough
+    WARM_UP = 2048  # records, before which the prior would fit topics that are still noise
     HEAVIEST = 16  # no record weighs more than this many of typical length
 
 cdef double LEAST_SCALE = 1e-6
+cdef double IDLE = 0.125, ALIKE = 0.9  # sizes of the smallest topic, against the mean
 
 STEP_RECORDS = POOL_RECORDS
 
@@ -22,11 +24,13 @@ cdef class Learning(Reading):
     cdef float *added  # to each topic by each shard, in this step
     cdef Desk *desks
     cdef Crew *crew
+    cdef bint unsupervised
     cdef bint updating  # what this round's tasks are for
     cdef Py_ssize_t first, count  # the rows being inferred
 
-    def learn(self, table, Py_ssize_t n_threads, bint flush):
+    def learn(self, table, Py_ssize_t n_threads, bint flush, bint unsupervised):
         """Learn the batch into `table`. The outcome does not depend on `n_threads`."""
+        self.unsupervised = unsupervised
         self.attach(table, min(max(n_threads, 1), SHARDS))
         helpers = []
         try:
@@ -148,7 +152,10 @@ cdef class Learning(Reading):
         cdef Py_ssize_t i, k
         cdef double *totals = &self.totals[0]
         self.weigh()
-        self.run(True, self.n_threads + 1)
+        cdef bint settled = self.unsupervised and self.seen > WARM_UP
+        if settled and self.pool.size == POOL_RECORDS:
+            self.revive()
+        self.run(True, self.n_threads + settled)
         for i in range(SHARDS):
             for k in range(self.family.n_topics):
                 totals[k] += self.added[i * self.family.width + k]
@@ -161,6 +168,18 @@ cdef class Learning(Reading):
             self.scale = 1
         self.scale_topics()
         self.pool.size = 0
+
+    cdef void revive(self) noexcept nogil:
+        """Give one record wholly to the smallest topic, if it is idle or all topics are alike."""
+        cdef Py_ssize_t k, smallest = 0, n = self.family.n_topics
+        cdef double mean = 0
+        for k in range(n):
+            mean += self.totals[k] / n
+            if self.totals[k] < self.totals[smallest]:
+                smallest = k
+        if not IDLE * mean < self.totals[smallest] < ALIKE * mean:
+            memset(self.pool.weights, 0, n * sizeof(float))
+            self.pool.weights[smallest] = 1
 
     cdef void weigh(self) noexcept nogil:
         """Fade what was learned before, and decide how much each pooled record counts."""

@@ -6,7 +6,10 @@ cdef enum:
     MOST_HALVINGS = 30
 
 cdef double LEAST_PARAMETER = 1e-3, MOST_PARAMETER = 1e6
-cdef double LEAST_PRIOR_MEMORY = 32, MOST_PRIOR_MEMORY = 2048  # records
+# These bind the first prior, which is for all records. Below them an idle topic could never
+# return, and above them topics blur into each other.
+cdef double LEAST_PER_TOPIC = 0.02, MOST_PER_TOPIC = 0.5
+cdef double LEAST_PRIOR_MEMORY = 8, MOST_PRIOR_MEMORY = 2048  # records
 
 
 cdef vectorised find_statistics(
@@ -111,6 +114,14 @@ cdef void fit_step(
             edges[i] = trial[i]
 
 
+cdef void clamp(Family family, double *edges, double least, double most) noexcept nogil:
+    """Keep each edge within these limits for every topic below it."""
+    cdef Py_ssize_t i, n
+    for i in range(family.n_edges):
+        n = topics_below(family, i)
+        edges[i] = min(max(edges[i], n * least), n * most)
+
+
 @cython.final
 cdef class PriorsView:
     """The arrays of a `streamer.topics.priors.Priors`, checked and usable without the GIL."""
@@ -118,12 +129,11 @@ cdef class PriorsView:
     cdef Family family
     cdef double[:, ::1] parameters, statistics
     cdef int64_t[::1] seen
-    cdef int64_t warm_up
 
     def __init__(self, priors):
         self.family = make_family(priors.kind, priors.n_topics)
         self.parameters, self.statistics = priors.parameters, priors.statistics
-        self.seen, self.warm_up = priors.seen, priors.warm_up
+        self.seen = priors.seen
         shape = (len(priors.seen), self.family.n_edges)
         if not priors.parameters.shape == priors.statistics.shape == shape or not shape[0]:
             raise ValueError(f"the priors' arrays should have the shape {shape}")
@@ -147,14 +157,18 @@ cdef class PriorsView:
         """Move a prior's running statistics towards a record's, and now and then refit it."""
         cdef Py_ssize_t i, n = self.family.n_edges
         cdef double *running = &self.statistics[row, 0]
-        cdef double rate = 1 / min(LEAST_PRIOR_MEMORY + self.seen[row] / 8., MOST_PRIOR_MEMORY)
+        # The first prior must meet every topic within its memory; a class's uses only a few.
+        cdef double memory = LEAST_PRIOR_MEMORY * (1 if row else self.family.n_topics)
+        cdef double rate = 1 / (memory + min(self.seen[row] / 8., MOST_PRIOR_MEMORY))
         self.posterior(row, counts, spare + n)
         find_statistics(self.family, spare + n, spare + 2 * n, spare)
         for i in range(n):
             running[i] += rate * (spare[i] - running[i])
         self.seen[row] += 1
-        if self.seen[row] >= self.warm_up and self.seen[row] % RECORDS_PER_FIT == 0:
+        if self.seen[row] % min(1 + self.seen[row] // 16, RECORDS_PER_FIT) == 0:
             fit_step(self.family, &self.parameters[row, 0], running, spare)
+            if row == 0:
+                clamp(self.family, &self.parameters[0, 0], LEAST_PER_TOPIC, MOST_PER_TOPIC)
 
 
 cdef double[::1] prior_room(Family family, Py_ssize_t n_edges):
@@ -169,6 +183,12 @@ def as_dirichlet(Kind kind, const float[::1] alpha):
     cdef double[::1] edges = np.zeros(family.n_edges)
     add_below(family, &alpha[0], &edges[0])
     return edges.base
+
+
+def leaf_edges(Kind kind, Py_ssize_t n_topics):
+    """For each topic, the parameter of the edge that ends there."""
+    cdef Family family = make_family(kind, n_topics)
+    return [i for i in range(family.n_edges) if topics_below(family, i) == 1][:n_topics]
 
 
 def statistics(Kind kind, Py_ssize_t n_topics, const double[::1] parameters):

@@ -36,15 +36,16 @@ cdef class Reading:
     cdef list held  # owns the memory behind the pointers
 
     def __init__(
-        self, table, priors, indptr, words, counts, Result result, mask=None, which=None, tilt=None
+        self, table, priors, indptr, words, counts, Result result,
+        mask=None, which=None, tilt=None, spread=0,
     ):
         cdef float[:, ::1] rows = table.rows
         cdef Py_ssize_t i
         self.priors, self.result = PriorsView(priors), result
         self.family, self.held = self.priors.family, [rows, which]
-        self.totals, self.scale, self.n_known = table.totals, table.scale, table.n_known
-        self.smoothing = table.smoothing
-        self.effort = Effort(max(table.iterations, 1), table.tolerance)
+        self.totals, self.scale, self.smoothing = table.totals, table.scale, table.smoothing
+        self.n_known = max(table.n_known, spread)
+        self.effort = Effort(max(table.effort.iterations, 1), table.effort.tolerance)
         if rows.shape[1] != self.family.width or self.totals.shape[0] != self.family.n_topics:
             raise ValueError("the table and the prior disagree on the number of topics")
         self.indptr, self.words, self.counts = indptr, words, counts

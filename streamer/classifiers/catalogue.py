@@ -10,6 +10,13 @@ CLASSIFIERS: dict[ClassifierName, str] = {
     "blend": "blend:Blend",
     "flat": "multinomial:Flat",
     "hierarchy": "hierarchy:Hierarchy",
+    "per-class": "topical.specific:PerClass",
+    "css-lda": "topical.specific:CssLDA",
+    "clda": "topical.shared:CLDA",
+    "slda": "topical.shared:SLDA",
+    "ts-lda": "topical.supervised:TsLDA",
+    "ts-clda": "topical.supervised:TsCLDA",
+    "ts-slda": "topical.supervised:TsSLDA",
 }
 
 

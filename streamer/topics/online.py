@@ -4,8 +4,8 @@ import numpy as np
 
 from streamer.arrays import Doubles, Flags, Floats, Ints
 from streamer.kernels import sparse
-from streamer.kernels.topics import Result
 from streamer.options import TopicModelName
+from streamer.state import Stateful
 from streamer.topics.model import TopicModel
 from streamer.topics.table import Bags, Counts
 
@@ -14,11 +14,14 @@ PROBE_MEMORY = 256  # tested records
 PROBE_TOKENS = 1024  # a longer record is scaled down to this
 
 
-class OnlineTopics(TopicModel):
-    saved = (*TopicModel.saved, "position", "log_loss", "tokens")
+class OnlineTopics(Stateful):
+    """`mask` says of each word whether to read it."""
+
+    saved = ("model", "position", "log_loss", "tokens")
 
     def __init__(self, prior: TopicModelName, n_topics: int, seed: int) -> None:
-        super().__init__(prior, n_topics, seed)
+        self.model = TopicModel(prior, n_topics, seed)
+        self.table = self.model.table
         self.position = 0
         self.log_loss = self.tokens = 0.0
 
@@ -27,18 +30,21 @@ class OnlineTopics(TopicModel):
         """How well half of a recent record's tokens predicted the rest; None before any test."""
         return float(np.exp(self.log_loss / self.tokens)) if self.tokens else None
 
-    def learn(
-        self,
-        batch: Counts,
-        mask: Flags | None = None,
-        result: Result = Result.PROPORTIONS,
-        n_threads: int = 1,
-    ) -> Floats:
+    def infer(self, batch: Counts, mask: Flags | None = None) -> Floats:
+        """Each record's topic proportions. No effects."""
+        return self.model.infer(batch, mask)
+
+    def learn(self, batch: Counts, mask: Flags | None = None) -> Floats:
+        """Each record's topic proportions, as inferred before it was learned."""
         n_records = len(batch.indptr) - 1
         if self.table.n_known and (first := ~self.position % PROBE_STRIDE) < n_records:
             self._probe(batch, mask, first)
         self.position += n_records
-        return super().learn(batch, mask, result, n_threads)
+        return self.model.learn(batch, mask)
+
+    def forget_words(self, slots: Ints) -> None:
+        """These vocabulary slots are about to be given to other words."""
+        self.model.forget_words(slots)
 
     def shares(self) -> Doubles:
         """Each topic's share of recent tokens."""
@@ -49,11 +55,11 @@ class OnlineTopics(TopicModel):
         """For each topic, up to `n` of the allowed slots, most frequent first."""
         known = self.table.known[: len(allowed)]
         slots = np.flatnonzero(known & allowed[: len(known)]).astype(np.int32)
-        rows = self.table.rows[: len(known), : self.n_topics]
+        rows = self.table.rows[: len(known), : self.table.n_topics]
         # A word with less than the smoothing says nothing of the topic. Few have more.
         places, topics = np.nonzero(rows[slots] > self.table.smoothing / self.table.scale)
         order = np.lexsort((-rows[slots[places], topics], topics))
-        starts = np.searchsorted(topics[order], np.arange(1, self.n_topics))
+        starts = np.searchsorted(topics[order], np.arange(1, self.table.n_topics))
         return [words[:n] for words in np.split(slots[places[order]], starts)]
 
     def _probe(self, batch: Counts, mask: Flags | None, first: int) -> None:

@@ -2,24 +2,23 @@
 
 import numpy as np
 
-from streamer.arrays import grown
+from streamer.arrays import aligned_zeros, grown
 from streamer.kernels import sparse
 from streamer.kernels.topics import STEP_RECORDS
 from streamer.state import State, Stateful
-from streamer.topics.aligned import aligned_rows
 
 
 class Pool(Stateful):
     """The kernel fills and empties it. Only the first `size` records mean anything."""
 
-    def __init__(self, n_topics: int) -> None:
+    def __init__(self, width: int) -> None:
         self.size = 0
         self.indptr = np.zeros(STEP_RECORDS + 1, np.int32)
         self.words = np.zeros(0, np.int32)
         self.counts = np.zeros(0, np.float32)
         self.lengths = np.zeros(STEP_RECORDS, np.float32)
-        self.weights = aligned_rows(STEP_RECORDS, n_topics)
-        self.topic_counts = aligned_rows(STEP_RECORDS, n_topics)
+        self.weights = aligned_zeros(STEP_RECORDS, width)
+        self.topic_counts = aligned_zeros(STEP_RECORDS, width)
 
     def reserve(self, n_entries: int) -> None:
         if n_entries > len(self.words):

@@ -4,10 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from streamer.arrays import Doubles, Flags, Floats, Ints, grown
+from streamer.arrays import LANES, Doubles, Flags, Floats, Ints, Rows, aligned_zeros, grown
 from streamer.kernels.topics import Learning, Reading, Result
 from streamer.state import State, Stateful
-from streamer.topics.aligned import aligned_rows
 from streamer.topics.pool import Pool
 from streamer.topics.priors import Priors
 
@@ -50,6 +49,13 @@ class Memory(NamedTuple):
     most: float
 
 
+class Effort(NamedTuple):
+    """An E-step stops once its topic counts move by less than `tolerance` times its length."""
+
+    iterations: int
+    tolerance: float
+
+
 class TopicTable(Stateful):
     """Topic k has `scale * rows[v, k]` counts of word v, so fading them all is one product.
 
@@ -61,17 +67,16 @@ class TopicTable(Stateful):
 
     saved = ("totals", "scale", "seen", "log_length", "pool")
 
-    def __init__(self, n_topics: int, smoothing: float, memory: Memory) -> None:
-        self.smoothing, self.memory = smoothing, memory
-        self.iterations, self.tolerance = 8, 0.125
-        self.rows = aligned_rows(0, n_topics)
+    def __init__(self, n_topics: int, smoothing: float, memory: Memory, effort: Effort) -> None:
+        self.smoothing, self.memory, self.effort = smoothing, memory, effort
+        self.rows = aligned_zeros(0, _padded(n_topics))
         self.known = np.zeros(0, np.bool_)  # the words that have been learned
         self.n_known = 0  # how many words the smoothing is spread over
         self.totals = np.zeros(n_topics)  # the sums of the rows
         self.scale = 1.0
         self.seen = 0  # records
         self.log_length = 0.0  # the running mean of ln(1 + a record's length)
-        self.pool = Pool(n_topics)
+        self.pool = Pool(_padded(n_topics))
 
     @property
     def n_topics(self) -> int:
@@ -86,10 +91,12 @@ class TopicTable(Stateful):
         mask: Flags | None = None,
         which: Ints | None = None,
         tilt: Floats | None = None,
+        spread: int = 0,
     ) -> Floats:
+        """The E-step. Smoothing covers the known words, or `spread` words if that is more."""
         self.reserve(batch.n_words)
         csr = batch.indptr, batch.words, batch.counts
-        return Reading(self, priors, *csr, result, mask, which, tilt).infer()
+        return Reading(self, priors, *csr, result, mask, which, tilt, spread).infer()
 
     def learn(
         self,
@@ -102,27 +109,30 @@ class TopicTable(Stateful):
         tilt: Floats | None = None,
         n_threads: int = 1,
         flush: bool = False,
+        unsupervised: bool = True,
     ) -> Floats:
-        """Infer each record, and then learn it; the first of `priors` learns too.
+        """Infer each record, and then learn it.
 
         Records are pooled into steps, so the outcome does not depend on how a stream is cut into
-        batches. `flush` ends with a step on whatever is pooled.
+        batches. `flush` ends with a step on whatever is pooled. If `unsupervised`, the first
+        prior learns too, and idle topics are revived.
         """
         self.reserve(batch.n_words)
         csr = batch.indptr, batch.words, batch.counts
-        return Learning(self, priors, *csr, result, mask, which, tilt).learn(self, n_threads, flush)
+        learning = Learning(self, priors, *csr, result, mask, which, tilt)
+        return learning.learn(self, n_threads, flush, unsupervised)
 
     def reserve(self, n_words: int) -> None:
         if n_words > len(self.rows):
-            self.known = grown(self.known, n_words)
-            self._lay_out()
+            self.rows, self.known = grown(self.rows, n_words), grown(self.known, n_words)
 
     def widen(self, n_topics: int) -> None:
         """Add empty topics. The pool must be empty."""
         self.totals = np.pad(self.totals, (0, n_topics - self.n_topics))
         if n_topics > self.rows.shape[1]:
-            self.pool = Pool(n_topics)
-            self._lay_out()
+            self.pool = Pool(_padded(n_topics))
+            narrow, self.rows = self.rows, aligned_zeros(len(self.rows), _padded(n_topics))
+            self.rows[:, : narrow.shape[1]] = narrow
 
     def forget_words(self, slots: Ints, priors: Priors) -> None:
         slots = np.unique(slots[slots < len(self.rows)])
@@ -137,10 +147,10 @@ class TopicTable(Stateful):
     def flush(self, priors: Priors) -> None:
         self.learn(empty_records(0), priors, flush=True)
 
-    def probabilities(self, words: Ints) -> Floats:
+    def probabilities(self, words: Ints, spread: int = 0) -> Floats:
         """Of these words in each topic, (words, topics)."""
         smoothing = self.smoothing / self.scale
-        sizes: Doubles = self.totals + max(self.n_known, 1) * smoothing
+        sizes: Doubles = self.totals + max(self.n_known, spread, 1) * smoothing
         return (self.rows[words, : self.n_topics] + smoothing) / sizes.astype(np.float32)
 
     def state(self) -> State:
@@ -156,9 +166,9 @@ class TopicTable(Stateful):
         self.rows[words, : self.n_topics], self.known[words] = state["rows"], True
         self.n_known = len(words)
 
-    def _lay_out(self) -> None:
-        old, self.rows = self.rows, aligned_rows(len(self.known), self.n_topics)
-        self.rows[: len(old), : old.shape[1]] = old
+
+def _padded(n_topics: int) -> int:
+    return -(-n_topics // LANES) * LANES
 
 
 def empty_records(n_records: int) -> Bags:
@@ -167,7 +177,7 @@ def empty_records(n_records: int) -> Bags:
     )
 
 
-def only(topics: Ints, n_topics: int) -> Floats:
+def only(topics: Ints | Rows, n_topics: int) -> Floats:
     """The tilt that gives all of record i to `topics[i]`."""
     tilt = np.full((len(topics), n_topics), LEAST_TILT, np.float32)
     tilt[np.arange(len(topics)), topics] = 1 / LEAST_TILT

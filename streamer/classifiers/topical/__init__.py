@@ -1,0 +1,1 @@
+"""The topic-based classifiers of the literature. docs/equations.md defines them."""
