@@ -7,13 +7,25 @@ cpdef enum Result:
     BOUND  # its ELBO, in one column
 
 
-cdef check_values(const float *values, Py_ssize_t n, float least, float most, str what):
+cdef vectorised find_strays(
+    const float *values, Py_ssize_t n, float least, float most, int *found
+) noexcept nogil:
     cdef Py_ssize_t i
-    cdef int wrong = 0
+    cdef int strays = 0
     for i in range(n):
-        wrong |= (not values[i] >= least) | (values[i] > most)
-    if wrong:
+        strays |= (not values[i] >= least) | (values[i] > most)  # NaN fails the first
+    found[0] = strays
+
+
+cdef check_values(const float *values, Py_ssize_t n, float least, float most, str what):
+    cdef int found
+    find_strays(values, n, least, most, &found)
+    if found:
         raise ValueError(f"{what} must lie between {least:g} and {most:g}")
+
+
+def check_counts(const float[::1] counts):
+    check_values(&counts[0], counts.shape[0], 0, FLT_MAX, "counts")
 
 
 cdef class Reading:
@@ -50,7 +62,7 @@ cdef class Reading:
             raise ValueError("the table and the prior disagree on the number of topics")
         self.indptr, self.words, self.counts = indptr, words, counts
         check(indptr, words, self.counts.shape[0], rows.shape[0] if mask is None else len(mask))
-        check_values(&self.counts[0], self.counts.shape[0], 0, FLT_MAX, "counts")
+        check_counts(counts)
         self.n_records = self.indptr.shape[0] - 1
         if mask is not None:
             self.keep(mask[: rows.shape[0]].view(np.uint8))

@@ -1,5 +1,7 @@
 """A topic model: a table of topics, a prior, and the way that they start."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from streamer.arrays import Flags, Floats, Ints
@@ -17,7 +19,7 @@ SEEDS_PER_TOPIC = 2
 
 
 class TopicModel(Stateful):
-    saved = ("table", "priors", "n_seeded")
+    saved: ClassVar[tuple[str, ...]] = ("table", "priors", "n_seeded")
 
     def __init__(
         self,

@@ -147,11 +147,13 @@ class TopicTable(Stateful):
     def flush(self, priors: Priors) -> None:
         self.learn(empty_records(0), priors, flush=True)
 
-    def probabilities(self, words: Ints, spread: int = 0) -> Floats:
+    def probabilities(self, words: Ints | slice, spread: int = 0) -> Floats:
         """Of these words in each topic, (words, topics)."""
         smoothing = self.smoothing / self.scale
         sizes: Doubles = self.totals + max(self.n_known, spread, 1) * smoothing
-        return (self.rows[words, : self.n_topics] + smoothing) / sizes.astype(np.float32)
+        probabilities = self.rows[words, : self.n_topics] + smoothing
+        probabilities /= sizes.astype(np.float32)
+        return probabilities
 
     def state(self) -> State:
         words = np.flatnonzero(self.known).astype(np.int32)

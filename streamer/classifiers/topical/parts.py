@@ -16,6 +16,7 @@ from streamer.topics.priors import Priors
 from streamer.topics.table import Bags, Effort, Memory, TopicTable, empty_records, rows_of
 
 EFFORT = Effort(iterations=16, tolerance=0.04)  # scores need more than the topics alone do
+LIGHT_SMOOTHING = 0.004  # with more, a small topic wins a record for its unknown words alone
 LESSON_RECORDS = 32  # a batch is learned in pieces, so that each profits from those before it
 SHORTLIST = 16  # classes that get an E-step of their own
 

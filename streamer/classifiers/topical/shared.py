@@ -6,7 +6,14 @@ from streamer.arrays import Floats, Ints
 from streamer.batch import Batch
 from streamer.classes.tree import Tree
 from streamer.classifiers.classifier import Classifier
-from streamer.classifiers.topical.parts import EFFORT, Softmax, class_bounds, lessons, memory_for
+from streamer.classifiers.topical.parts import (
+    EFFORT,
+    LIGHT_SMOOTHING,
+    Softmax,
+    class_bounds,
+    lessons,
+    memory_for,
+)
 from streamer.kernels.topics import Result
 from streamer.options import ModelOptions
 from streamer.topics.model import TopicModel
@@ -27,6 +34,10 @@ class SharedTopics(Classifier):
 
 class CLDA(SharedTopics):
     """Each class has its own prior over the topics, and scores a record by its ELBO."""
+
+    def __init__(self, options: ModelOptions, tree: Tree) -> None:
+        super().__init__(options, tree)
+        self.topics.table.smoothing = LIGHT_SMOOTHING
 
     def score(self, batch: Batch) -> Floats:
         return class_bounds(self.topics.table, self.topics.priors, batch, len(self.tree))

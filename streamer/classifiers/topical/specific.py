@@ -8,7 +8,7 @@ from streamer.arrays import Floats, Ints
 from streamer.batch import Batch
 from streamer.classes.tree import Tree
 from streamer.classifiers.classifier import Classifier
-from streamer.classifiers.topical.parts import EFFORT, memory_for
+from streamer.classifiers.topical.parts import EFFORT, LIGHT_SMOOTHING, memory_for
 from streamer.kernels import sparse
 from streamer.kernels.topics import Result
 from streamer.options import ModelOptions
@@ -18,7 +18,6 @@ from streamer.topics.table import Bags, empty_records
 
 TOPICS_PER_CLASS = 16  # or the `topics` setting, if that is lower
 WORDS_PER_CLASS = 16_384  # past this, a class's rarest words make room
-SMOOTHING = 0.003
 UNSEEN = 0  # the row of every word that a class has not met; it stays empty
 VACANT = -1
 
@@ -31,7 +30,7 @@ class ClassTopics(TopicModel):
     def __init__(self, options: ModelOptions) -> None:
         n_topics = min(options.topics, TOPICS_PER_CLASS)
         super().__init__(options.model, n_topics, options.seed, memory_for(options), EFFORT)
-        self.table.smoothing = SMOOTHING
+        self.table.smoothing = LIGHT_SMOOTHING
         self.slots = np.full(1, VACANT, np.int32)  # of each row
 
     def rows(self, slots: Ints, n_words: int) -> Ints:
