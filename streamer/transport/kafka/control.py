@@ -85,8 +85,7 @@ class Member(Consumer, Connection, kafka.ConsumerRebalanceListener):
 
     def attend(self, seconds: float) -> bool:
         """Join the group or stay in it, and say whether that has succeeded."""
-        with self.translating():
-            self.raw.poll(seconds * 1000)
+        self.poll(seconds)
         return self.raw.group_metadata().state == "<stable>"
 
     def commit(self, offsets: Offsets) -> None:

@@ -139,6 +139,18 @@ class Consumer(Session):
             "metrics_enabled": False,
         }
         super().__init__(endpoint, kafka.KafkaConsumer, **shared | settings)
+        # Or a poll spins whenever a heartbeat is overdue. Heartbeats need no polling.
+        self.raw._coordinator.time_to_next_poll = lambda: 0.1
+
+    def poll(self, seconds: float, most: int | None = None) -> dict[TopicPartition, list]:
+        coordinator = self.raw._coordinator
+        if coordinator.rejoining:  # a join that ends between two polls can be forgotten for good
+            coordinator.request_rejoin()
+        with self.translating():
+            try:
+                return self.raw.poll(seconds * 1000, most)
+            except (errors.CorruptRecordError, errors.UnsupportedCodecError) as error:
+                raise Refused(str(error)) from None  # the library would spin if asked again
 
     def close(self) -> None:
         self.raw.close(autocommit=False)
@@ -152,11 +164,7 @@ class Reader(Consumer, client.Reader):
             self.raw.seek(self.place(partition), offset)
 
     def fetch(self, most: int, seconds: float) -> Fetched:
-        with self.translating():
-            try:
-                polled = self.raw.poll(seconds * 1000, most)
-            except (errors.CorruptRecordError, errors.UnsupportedCodecError) as error:
-                raise Refused(str(error)) from None  # the library would spin if asked again
+        polled = self.poll(seconds, most)
         rows = [(m.value, m.key, m.partition, m.offset) for m in chain(*polled.values())]
         return Fetched(*zip(*rows, strict=True))
 
