@@ -79,7 +79,7 @@ MEANINGS = {
     "found": "hidden classes with a branch of their own",
     "recall": "share of hidden classes found",
     "precision": "share of alerts that were true",
-    "f1": "harmonic mean of the two",
+    "f1": "harmonic mean of recall and precision",
     "delay": "median records of a class before it was found",
     "right_parent": "found classes placed under their true parent",
     "adjusted_rand": "agreement of groups with labels: 0 by chance, 1 at best",
@@ -95,7 +95,7 @@ def described(scores: dict[str, float]) -> list[tuple[str, str, str]]:
         (
             name,
             f"{round(value, 1):g}" if name in COUNTS else f"{value:.3f}",
-            MEANINGS.get(name) or f"labels right down to level {name.split('_')[1]}",
+            MEANINGS.get(name) or f"records given the right class at level {name.split('_')[1]}",
         )
         for name, value in scores.items()
     ]
