@@ -6,10 +6,12 @@
 #   generalized Dirichlet   a[K-1], b[K-1]                              each (a[k], b[k])
 #   Beta-Liouville          alpha[K-1], b, a                            the alphas; (b, a)
 
-cpdef enum Kind:
+cdef enum Kind:
     DIRICHLET
     GENERALIZED_DIRICHLET
     BETA_LIOUVILLE
+
+KINDS = {"lda": DIRICHLET, "lgda": GENERALIZED_DIRICHLET, "lbla": BETA_LIOUVILLE}
 
 cdef struct Family:
     Kind kind

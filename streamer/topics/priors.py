@@ -7,12 +7,6 @@ from streamer.kernels import topics as kernel
 from streamer.options import TopicModelName
 from streamer.state import Stateful
 
-KINDS = {
-    "lda": kernel.Kind.DIRICHLET,
-    "lgda": kernel.Kind.GENERALIZED_DIRICHLET,
-    "lbla": kernel.Kind.BETA_LIOUVILLE,
-}
-
 
 class Priors(Stateful):
     """One or more priors of one family, a row each. All start as a symmetric Dirichlet.
@@ -24,7 +18,7 @@ class Priors(Stateful):
     saved = ("parameters", "statistics", "seen")
 
     def __init__(self, model: TopicModelName, n_topics: int, alpha: float) -> None:
-        self.kind, self.n_topics, self.alpha = KINDS[model], n_topics, alpha
+        self.kind, self.n_topics, self.alpha = kernel.KINDS[model], n_topics, alpha
         self.parameters, self.statistics = self._as_dirichlet(np.full((1, n_topics), alpha))
         self.seen = np.zeros(1, np.int64)
 
