@@ -5,6 +5,7 @@ Each setting is declared once, as a field of one of the structs in SECTIONS.
 
 import difflib
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,25 +13,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, inspect
 
-from streamer.errors import StreamerError
+from streamer.errors import SettingError
 from streamer.options import ModelOptions
 from streamer.records.fields import FieldNames
 from streamer.transport.kafka.options import KafkaOptions
 
 PREFIX = "STREAMER_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
+EXAMPLE = "streamer run --input in.jsonl --output out.jsonl --events events.jsonl --state state"
 # Kubernetes sets these in every pod that has a Service named "streamer" or "streamer-...".
 SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_\w+)?)")
+# No shell expands the ~ in a TOML file, or in --state=~/model.
+PATH_SETTING = re.compile(r"input|output|events|rejects|state|taxonomy|.*_file")
 
 Text = Annotated[str, Meta(min_length=1)]
-
-
-class SettingError(StreamerError):
-    """A setting that is unknown, missing or out of range."""
-
-    exit_status = 2  # as for any other mistake on the command line
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
@@ -130,9 +128,12 @@ class Setting:
         try:
             parsed = msgspec.convert(value, self.type, strict=not from_text)
         except msgspec.ValidationError as error:
-            raise SettingError(f"{origin} is not valid: {error}") from None
+            quoted = isinstance(value, str) and not from_text
+            raise SettingError(f"{origin} {_requirement(self.type, quoted, error)}") from None
         if isinstance(parsed, float) and not math.isfinite(parsed):
             raise SettingError(f"{origin} must be finite")
+        if PATH_SETTING.fullmatch(self.name) and parsed:
+            parsed = os.path.expanduser(parsed)
         return read_text(parsed, origin).strip() if self.in_file else parsed
 
 
@@ -157,11 +158,12 @@ def load(flags: Mapping[str, str | None], environment: Mapping[str, str]) -> Set
     """`flags` holds the text of each flag by its setting's name, and the TOML file as "config"."""
     settings = declared()
     values = gather(flags, environment)
-    for setting in settings:
-        if setting.default is msgspec.NODEFAULT and setting.field not in values[setting.section]:
-            raise SettingError(f"{setting.flag} is required ({setting.description.rstrip('.')})")
-    sections: dict[str, Any] = {name: SECTIONS[name](**values[name]) for name in SECTIONS}
     given = frozenset(s.name for s in settings if s.field in values[s.section])
+    missing = [s.flag for s in settings if s.default is msgspec.NODEFAULT and s.name not in given]
+    if missing:
+        verb = "is" if len(missing) == 1 else "are"
+        raise SettingError(f"{', '.join(missing)} {verb} required, as in: {EXAMPLE}")
+    sections: dict[str, Any] = {name: SECTIONS[name](**values[name]) for name in SECTIONS}
     return Settings(**sections, given=given)
 
 
@@ -194,7 +196,7 @@ def read_text(path: str, origin: str) -> str:
 
 def _from_toml(path: str, settings: list[Setting]) -> Iterable[tuple[Setting, Any]]:
     try:
-        document = msgspec.toml.decode(read_text(path, "--config"))
+        document = msgspec.toml.decode(read_text(os.path.expanduser(path), "--config"))
     except msgspec.DecodeError as error:
         raise SettingError(f"{path} is not valid TOML: {error}") from None
     by_key = {setting.key: setting for setting in settings}
@@ -222,6 +224,21 @@ def _from_environment(
             names = [name.removeprefix(PREFIX) for name in (*by_variable, CONFIG_VARIABLE)]
             hint = _nearest(variable.removeprefix(PREFIX), names, PREFIX)
             raise SettingError(f"unknown setting {variable}{hint}")
+
+
+def _requirement(annotation: Any, quoted: bool, error: msgspec.ValidationError) -> str:
+    """What a value must be, in the words of someone who has never met Python's types."""
+    kind = inspect.type_info(annotation)
+    kind = kind.type if isinstance(kind, inspect.Metadata) else kind
+    unquoted = ", without quotes" if quoted else ""
+    if isinstance(kind, inspect.BoolType):
+        return f"must be true or false{unquoted}"
+    if isinstance(kind, inspect.IntType | inspect.FloatType):
+        noun = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+        bounds = {"above": kind.gt, "at least": kind.ge, "at most": kind.le}
+        limits = [f", {words} {bound:.12g}" for words, bound in bounds.items() if bound is not None]
+        return f"must be {noun}{''.join(limits)}{unquoted}"
+    return "must not be empty" if "length >= 1" in str(error) else f"is not valid: {error}"
 
 
 def _nearest(name: str, valid: Iterable[str], prefix: str = "") -> str:

@@ -86,6 +86,11 @@ class Store:
                 raise StreamerError(f"{self.directory} has a journal but has lost its checkpoints")
         return None
 
+    def keeps(self, path: Path) -> bool:
+        """Whether this resolved path is one that the store may write or remove."""
+        ours = re.fullmatch(r"lock|checkpoint\.(tmp|damaged)|(checkpoint|journal)-\d+", path.name)
+        return bool(ours) and path.parent == self.directory.resolve()
+
     def latest_number(self) -> int:
         """0 for a new state."""
         checkpoints = self._files("checkpoint")

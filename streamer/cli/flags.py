@@ -24,4 +24,7 @@ def _flag(setting: settings.Setting) -> click.Option:
     elif setting.default is not None:
         notes.append(f"[default: {msgspec.json.encode(setting.default).decode()}]")
     metavar = {bool: "true|false", int: "N", float: "X"}.get(type(setting.default), "TEXT")
-    return click.Option([setting.flag, setting.name], metavar=metavar, help=" ".join(notes))
+    names, about = [setting.flag, setting.name], " ".join(notes)
+    if isinstance(setting.default, bool):  # given alone, it means true
+        return click.Option(names, metavar=metavar, help=about, is_flag=False, flag_value="true")
+    return click.Option(names, metavar=metavar, help=about)

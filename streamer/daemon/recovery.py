@@ -8,10 +8,10 @@ import msgspec
 from streamer.checkpoint.journal import Entry
 from streamer.checkpoint.store import Manifest, Store, Stored, remember
 from streamer.daemon.delivery import Sinks
-from streamer.errors import StreamerError
+from streamer.errors import SettingError, StreamerError
 from streamer.model.model import Model
 from streamer.options import ModelOptions
-from streamer.settings import SettingError, Settings
+from streamer.settings import Settings
 from streamer.transport.interface import Source
 
 log = logging.getLogger(__name__)

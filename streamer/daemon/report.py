@@ -60,6 +60,12 @@ def summarise(handle: Handle, rejects_name: str) -> None:
         _count(counts.events, "event"),
         f"{counts.rejected:,} rejected" + (f" (see {rejects_name})" if counts.rejected else ""),
     ]
+    if counts.predicted and not any(model.classes.values()):
+        log.warning(
+            "no record has had a `%s`, so no class was predicted; if labels are in another field, "
+            "name it with --fields-label",
+            handle.decoder.fields.label,
+        )
     figures = msgspec.structs.asdict(counts)
     figures |= {"seconds": round(seconds, 3), "accuracy": accuracy, "new_classes": new_classes}
     log.info("done: %s", ", ".join(parts), extra={"figures": figures})

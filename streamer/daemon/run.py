@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from streamer.checkpoint.store import Store
 from streamer.daemon import recovery
@@ -14,10 +15,11 @@ from streamer.daemon.handle import Handle
 from streamer.daemon.reader import Reader
 from streamer.daemon.report import progress_bar, summarise
 from streamer.daemon.status import Tally
+from streamer.errors import SettingError
 from streamer.records.decode import Decoder
 from streamer.records.labels import clean_label
 from streamer.records.limits import RecordError
-from streamer.settings import RunOptions, SettingError, Settings, read_text
+from streamer.settings import RunOptions, Settings, read_text
 from streamer.transport.catalogue import KAFKA, make_sink, make_source
 from streamer.transport.files import FileSink
 from streamer.transport.interface import Source, Stopped
@@ -35,7 +37,9 @@ def run(settings: Settings, stop: threading.Event) -> None:
         stack.enter_context(store.owned())
         stored = store.load(repair=True)
         model = recovery.open_model(settings, stored)
-        sinks = Sinks(*(stack.enter_context(closing(s)) for s in _sinks(settings, source, stop)))
+        sinks = _sinks(settings, store, source, stop)
+        for sink in sinks:
+            stack.enter_context(closing(sink))
         tally, keep_text = Tally(options.checkpoint_seconds), model.options.keep_text
         if stored:
             tally.checkpoint_time, tally.checkpoint_bytes = stored.manifest.time, stored.size_bytes
@@ -112,7 +116,7 @@ def read_taxonomy(path: str) -> list[str]:
     return [label for label in dict.fromkeys(labels) if label]
 
 
-def _sinks(settings: Settings, source: Source, stop: threading.Event) -> Sinks:
+def _sinks(settings: Settings, store: Store, source: Source, stop: threading.Event) -> Sinks:
     options = settings.run
     sinks = Sinks(
         make_sink(options.output, settings.kafka, stop),
@@ -123,8 +127,11 @@ def _sinks(settings: Settings, source: Source, stop: threading.Event) -> Sinks:
         else FileSink(options.default_rejects, options.default_rejects.name),
     )
     flags = {source.name: "--input"}
+    default_rejects = None if options.rejects else str(options.default_rejects.resolve())
     for flag, sink in zip(("--output", "--events", "--rejects"), sinks, strict=True):
         other = flags.setdefault(sink.name, flag)
+        if store.keeps(Path(sink.name)) or (flag != "--rejects" and sink.name == default_rejects):
+            raise SettingError(f"{flag} names a file that belongs to the state: choose another")
         if other != flag and (other == "--input" or isinstance(sink, FileSink)):
             raise SettingError(f"{other} and {flag} are both {sink.name}: give each its own")
     return sinks

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from streamer.errors import StreamerError
+from streamer.errors import SettingError
 
 
 class FieldNames(Struct, frozen=True, kw_only=True):
@@ -24,8 +24,8 @@ class FieldNames(Struct, frozen=True, kw_only=True):
         owners: dict[str, str] = {}
         for field, name in structs.asdict(self).items():
             if not name.isprintable() or '"' in name or "\\" in name:
-                raise StreamerError(f"the {field} field cannot be named {name!r}")
+                raise SettingError(f"the {field} field cannot be named {name!r}")
             if owners.setdefault(name, field) != field:
-                raise StreamerError(
+                raise SettingError(
                     f"the {owners[name]} and {field} fields are both named {name!r}: rename one"
                 )

@@ -1,10 +1,11 @@
 """From an address to the transport that serves it."""
 
+import re
 import threading
 from pathlib import Path
 
 from streamer.disk import attempting
-from streamer.errors import StreamerError
+from streamer.errors import SettingError
 from streamer.transport.files import FileSink, FileSource
 from streamer.transport.interface import Sink, Source
 from streamer.transport.kafka.options import KafkaOptions
@@ -37,9 +38,9 @@ def make_sink(address: str, kafka: KafkaOptions, stop: threading.Event) -> Sink:
 
 
 def _path(address: str) -> Path | None:
-    scheme, separator, _ = address.partition("://")
-    if separator:
-        raise StreamerError(f"{scheme}:// is not known: give a path, - or kafka://host:port/topic")
+    # Only the scheme is quoted, as the rest may hold a password.
+    if scheme := re.match(r".*?://|kafka:/*", address):
+        raise SettingError(f"{scheme[0]} is not known: give a path, - or kafka://host:port/topic")
     return None if address == "-" else Path(address)
 
 

@@ -38,6 +38,7 @@ class Oversized:
     source: str
     cause: str
     content: IO[bytes]
+    opening: bytes  # its first few bytes
 
 
 @dataclass(frozen=True, slots=True)

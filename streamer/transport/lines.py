@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import tempfile
 import zlib
 from collections.abc import Callable
@@ -96,4 +97,4 @@ class Lines:
             return None
         self.count += 1
         cause = f"the record has {spool.tell():,} bytes; the limit is {MAX_RECORD_BYTES:,}"
-        return Oversized(source, cause, spool)
+        return Oversized(source, cause, spool, os.pread(spool.fileno(), 8, 0))

@@ -1,6 +1,7 @@
 """Input as people really send it, and input that is no good."""
 
 import base64
+import gzip
 import json
 import unicodedata
 
@@ -86,27 +87,40 @@ def test_empty_text_is_a_record(tmp_path):
     assert answers(job)[-1]["id"] == "empty"
 
 
+RENAMED = [{"id": t["id"], "body": t["text"], "label": "a"} for t in TEXTS]
 WRONG_FORMATS = {
-    "CSV": b"id,text,label\n" + b"1,hello,a\n" * 100_000,
-    "one JSON array": json.dumps(TEXTS).encode(),
-    "one enormous JSON array": json.dumps(TEXTS * 15).encode(),
-    "indented JSON": json.dumps(TEXTS, indent=2).encode(),
-    "UTF-16": json_lines(TEXTS).decode().encode("utf-16"),
-    "other field names": json_lines(
-        {"id": t["id"], "body": t["text"], "label": "a"} for t in TEXTS
-    ),
+    "CSV": (b"id,text,label\n" + b"1,hello,a\n" * 100_000, "one JSON object a line"),
+    "one JSON array": (json.dumps(TEXTS).encode(), "one JSON array"),
+    "one enormous JSON array": (json.dumps(TEXTS * 15).encode(), "one JSON array"),
+    "indented JSON": (json.dumps(TEXTS[0], indent=2).encode(), "indented JSON"),
+    "UTF-16": (json_lines(TEXTS).decode().encode("utf-16"), "UTF-16"),
+    "gzip by another name": (gzip.compress(json_lines(TEXTS), mtime=0), "gzipped"),
+    "other field names": (json_lines(RENAMED), "--fields-text"),
 }
 
 
 @pytest.mark.parametrize("name", WRONG_FORMATS)
 def test_a_wrong_format_fails_fast_every_time_and_spoils_nothing(tmp_path, name):
-    job = Job(tmp_path, WRONG_FORMATS[name])
+    content, advice = WRONG_FORMATS[name]
+    job = Job(tmp_path, content)
     for _ in range(2):
-        with pytest.raises(StreamerError, match=r"no usable record .*input\.jsonl:1: "):
+        with pytest.raises(StreamerError, match=rf"no usable record .*input\.jsonl:1: .*{advice}"):
             job.run()
     assert len(job.rejects()) < 10_000
     job.input.write_bytes(json_lines(TEXTS[:100]))
     assert job.run().written() == 100
+
+
+def test_once_its_field_is_named_a_refused_file_is_read_whole(tmp_path):
+    job = Job(tmp_path, RENAMED)
+    with pytest.raises(StreamerError):
+        job.run()
+    assert len(answers(job.run(fields_text="body"))) == len(RENAMED)
+
+
+def test_labels_in_an_unknown_field_are_remarked_on(tmp_path, caplog):
+    Job(tmp_path, [{"text": t["text"], "category": t["kind"]} for t in TEXTS[:20]]).run()
+    assert "--fields-label" in caplog.text
 
 
 def test_a_wrong_format_on_a_pipe_exits_1_and_keeps_what_was_read(tmp_path):

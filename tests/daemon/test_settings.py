@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from streamer import settings
+from streamer.cli.run import command
 from tests.support.daemon import ROOT, Job
 
 REQUIRED = {"input": "i", "output": "o", "events": "e", "state": "s"}
@@ -35,14 +36,18 @@ def test_flags_beat_variables_which_beat_the_file(load):
         ({"toml": "checkpoint-seconds = 8"}, "did you mean checkpoint_seconds?"),
         ({"toml": '[kafka]\ngrop = "g"'}, "did you mean kafka.group?"),
         ({"toml": '[feilds]\ntext = "t"'}, "did you mean fields.text?"),
-        ({"toml": 'topics = "8"'}, "topics is not valid: Expected `int`"),
+        ({"toml": 'topics = "8"'}, "at most 4096, without quotes"),
         ({"toml": "topics = "}, "is not valid TOML"),
         ({"environment": {"STREAMER_TOPIC": "8"}}, "did you mean STREAMER_TOPICS?"),
-        ({"environment": {"STREAMER_TOPICS": "many"}}, "STREAMER_TOPICS is not valid"),
+        ({"environment": {"STREAMER_TOPICS": "many"}}, "STREAMER_TOPICS must be a whole number"),
         ({"classifier": "blent"}, "did you mean blend?"),
-        ({"topics": "1"}, "--topics is not valid: Expected `int` >= 2"),
-        ({"checkpoint_seconds": "nan"}, "--checkpoint-seconds is not valid"),
+        ({"topics": "1"}, "--topics must be a whole number, at least 2, at most 4096"),
+        ({"checkpoint_seconds": "nan"}, "--checkpoint-seconds must be a number, above 0"),
         ({"state": None}, "--state is required"),
+        ({"state": None, "events": None}, "--events, --state are required"),
+        ({"keep_text": "no"}, "--keep-text must be true or false"),
+        ({"input": ""}, "--input must not be empty"),
+        ({"fields_text": "id"}, "both named 'id'"),
         ({"config": "absent.toml"}, "cannot read absent.toml"),
     ],
 )
@@ -50,6 +55,18 @@ def test_a_mistake_is_refused_by_name(load, given, message):
     with pytest.raises(settings.SettingError) as refusal:
         load(**given)
     assert message in str(refusal.value)
+
+
+def test_a_tilde_in_a_path_is_the_home_directory(load, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    chosen = load('rejects = "~/bad"', state="~/model", fields_text="~")
+    assert (chosen.run.state, chosen.run.rejects) == ("/home/me/model", "/home/me/bad")
+    assert chosen.fields.text == "~"
+
+
+def test_a_true_or_false_flag_may_stand_alone():
+    with command.make_context("run", ["--key-is-id", "--input", "-"]) as context:
+        assert (context.params["key_is_id"], context.params["keep_text"]) == ("true", None)
 
 
 def test_the_variables_that_kubernetes_adds_are_not_mistakes(load):

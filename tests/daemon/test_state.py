@@ -86,6 +86,12 @@ def test_one_file_cannot_serve_twice(job, flag, other):
         job.run(**{flag: job.flags[other]})
 
 
+@pytest.mark.parametrize("name", ["checkpoint.tmp", "journal-00000001", "rejects.jsonl"])
+def test_a_destination_cannot_be_one_of_the_states_own_files(job, name):
+    with pytest.raises(StreamerError, match="belongs to the state"):
+        job.run(output=job.state / name)
+
+
 def test_two_daemons_cannot_share_a_directory(job):
     with job.started(input="-", output="-"):
         eventually(job.checkpoints, "the first daemon")
