@@ -7,7 +7,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints, grown
 from streamer.batch import Batch
-from streamer.classifiers.calibration import softmax
+from streamer.classifiers.log_loss import gaps, softmax
 from streamer.kernels.topics import Result
 from streamer.options import ModelOptions
 from streamer.state import Stateful
@@ -88,7 +88,8 @@ class Softmax(Stateful):
         return grown(self.weights, n_classes, n_topics)[:n_classes, :n_topics]
 
     def _errors(self, topic_counts: Floats, labels: Ints, n_classes: int) -> Floats:
-        errors = -softmax(self.score(topic_counts, n_classes), np.ones(n_classes, np.bool_))
+        every = np.ones(n_classes, np.bool_)
+        errors = -softmax(gaps(self.score(topic_counts, n_classes), every), every)
         errors[np.arange(len(labels)), labels] += 1
         return errors
 
