@@ -1,6 +1,6 @@
 """Count matrices for the topic benchmarks, and one measure of quality for every system."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from tests import needs
 
+WORD = r"\b[^\W\d_]{2,}\b"  # two letters or more
 HELD_BACK = 500  # records
 ALPHA = 0.1  # the prior of the judge, and of every peer
 UNIFORM_SHARE = 0.001  # mixed into each topic, so that one missing word is not fatal
@@ -22,16 +23,28 @@ class Corpus(NamedTuple):
     test: csr_array
 
 
-def load(name: str, n_records: int | None = None) -> Corpus:
+class Vectors(NamedTuple):
+    counts: csr_array
+    words: list[str]  # of the columns
+    records: list[dict[str, Any]]  # of the rows
+
+
+def vectors(name: str, n_records: int | None = None) -> Vectors:
     """Text loses English stop words and words in under five records. Empty records are dropped."""
-    rows = needs.records(name)[:n_records]
-    if "counts" in rows[0]:
-        matrix = DictVectorizer().fit_transform(row["counts"] for row in rows)
+    records = needs.records(name)[:n_records]
+    if "counts" in records[0]:
+        field, vectorizer = "counts", DictVectorizer()
     else:
-        words = CountVectorizer(stop_words="english", min_df=5, token_pattern=r"\b[^\W\d_]{2,}\b")
-        matrix = words.fit_transform(row["text"] for row in rows)
-    counts = csr_array(matrix, dtype=np.float32)
-    counts = counts[counts.sum(axis=1) > 0]
+        field = "text"
+        vectorizer = CountVectorizer(stop_words="english", min_df=5, token_pattern=WORD)
+    counts = csr_array(vectorizer.fit_transform(row[field] for row in records), dtype=np.float32)
+    filled = np.flatnonzero(counts.sum(axis=1))
+    words = vectorizer.get_feature_names_out().tolist()
+    return Vectors(counts[filled], words, [records[row] for row in filled])
+
+
+def load(name: str, n_records: int | None = None) -> Corpus:
+    counts = vectors(name, n_records).counts
     cut = counts.shape[0] - min(HELD_BACK, counts.shape[0] // 4)
     return Corpus(counts[:cut], counts[cut:])
 

@@ -43,7 +43,7 @@ def fastest(
 
 
 def vowpal_wabbit(counts: csr_array, n_topics: int, folder: Path) -> Fit:
-    """An untimed pass writes the topics and a binary cache, so timed ones parse and save nothing."""
+    """An untimed pass writes the topics and a binary cache; timed ones parse and save nothing."""
     n_records, n_words = counts.shape
     text, cache, model = (folder / f"vw.{suffix}" for suffix in ("txt", "cache", "model"))
     cache.unlink(missing_ok=True)
