@@ -13,10 +13,10 @@ route:
       group_interval: 10s
       repeat_interval: 24h
 
-# A daemon that is down or unready explains its own lag and its missing checkpoints.
+# A daemon that is down or unready explains its own lag, and its missing checkpoints and models.
 inhibit_rules:
   - source_matchers: ['alertname=~"StreamerDown|StreamerNotReady"']
-    target_matchers: ['alertname=~"StreamerLagGrowing|StreamerPartitionStalled|StreamerCheckpointStale"']
+    target_matchers: ['alertname=~"StreamerLagGrowing|StreamerPartitionStalled|StreamerCheckpointStale|StreamerModelStale"']
     equal: [job]
 
 receivers:

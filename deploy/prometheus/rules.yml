@@ -6,7 +6,8 @@ groups:
     rules:
       # These drop `instance`, so that a history carries on when a pod or a partition moves.
       - record: job_level:streamer_accuracy:min
-        expr: min by (job, level) (streamer_accuracy)
+        # On fewer labels, chance alone moves it by as much as StreamerAccuracyDropped looks for.
+        expr: min by (job, level) (streamer_accuracy and on (job, instance) streamer_accuracy_labels >= 200)
       - record: job_partition:streamer_consumer_lag_records:max
         expr: max by (job, topic, partition) (streamer_consumer_lag_records)
       - record: job_partition:streamer_consumer_offset:max
@@ -15,6 +16,8 @@ groups:
         expr: sum by (job, topic) (job_partition:streamer_consumer_lag_records:max)
       - record: job_role:streamer_info:count
         expr: count by (job, role) (streamer_info)
+      - record: job_part:streamer_model_version:published
+        expr: max by (job, part) (streamer_model_version and on (job, instance) streamer_info{role="learner"})
 
       # The second half keeps an alert firing while the daemon that holds the tree is away,
       # for up to a day, so that a restart neither resolves it nor pages again.
@@ -51,7 +54,10 @@ groups:
         expr: |
           sum by (job) (increase(streamer_labels_total[1h])) == 0
           and sum by (job) (increase(streamer_labels_total[7d])) > 0
-          and sum by (job) (increase(streamer_records_total{outcome="predicted"}[1h])) > 100
+          and sum by (job) (
+            increase(streamer_records_total{outcome="predicted"}[1h])
+            unless on (job, instance) streamer_info{role="learner"}
+          ) > 100
         for: 1h
         labels:
           severity: warning
@@ -111,6 +117,22 @@ groups:
           summary: '{{ $labels.instance }} has saved no checkpoint for {{ $value | humanizeDuration }}.'
           runbook: docs/runbook.md#streamercheckpointstale
 
+      # Either the scorer hears nothing, or it hears and does not load what was published.
+      - alert: StreamerModelStale
+        expr: |
+          max by (job, instance) (streamer_learner_silence_seconds) > 120
+          or
+          max by (job, instance) (
+            (streamer_model_version and on (job, instance) streamer_info{role="scorer"})
+            < on (job, part) group_left job_part:streamer_model_version:published offset 2m
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} is not getting the models that the learner publishes.'
+          runbook: docs/runbook.md#streamermodelstale
+
       - alert: StreamerNotReady
         expr: streamer_ready == 0
         for: 5m
@@ -121,6 +143,7 @@ groups:
           runbook: docs/runbook.md#streamernotready
 
       # Service discovery drops the target of a deleted pod, so `up` alone would miss it.
+      # The last two lines excuse the roles that go when a stream changes its layout.
       - alert: StreamerDown
         expr: |
           up{job=~"streamer.*"} == 0
@@ -128,6 +151,8 @@ groups:
           last_over_time(job_role:streamer_info:count[1d])
             unless job_role:streamer_info:count
             unless on (job) up == 0
+            unless on (job) job_role:streamer_info:count{role="single"}
+            unless label_replace(job_role:streamer_info:count{role="learner"}, "role", "single", "", "")
         for: 2m
         labels:
           severity: critical

@@ -50,11 +50,15 @@ tests:
       - {eval_time: 30m, alertname: StreamerNewClass, exp_alerts: [*billing]}
       - {eval_time: 35m, alertname: StreamerNewClass, exp_alerts: []}
 
-  - name: accuracy alerts after a large fall that lasts, and not after a small one
+  - name: accuracy alerts after a large fall that lasts, and not after a small one or on few labels
     interval: 1m
     input_series:
       - {series: 'streamer_accuracy{job="streamer", instance="a", level="leaf"}', values: "0.9x59 0.7x30"}
       - {series: 'streamer_accuracy{job="streamer-steady", instance="b", level="leaf"}', values: "0.9x59 0.85x30"}
+      - {series: 'streamer_accuracy{job="streamer-young", instance="c", level="leaf"}', values: "1x59 0.5x30"}
+      - {series: 'streamer_accuracy_labels{job="streamer", instance="a"}', values: "1000x90"}
+      - {series: 'streamer_accuracy_labels{job="streamer-steady", instance="b"}', values: "1000x90"}
+      - {series: 'streamer_accuracy_labels{job="streamer-young", instance="c"}', values: "1x59 2x30"}
     alert_rule_test:
       - {eval_time: 74m, alertname: StreamerAccuracyDropped, exp_alerts: []}
       - eval_time: 75m
@@ -157,6 +161,33 @@ tests:
               summary: busy has saved no checkpoint for 14m 0s.
               runbook: docs/runbook.md#streamercheckpointstale
 
+  - name: a scorer alerts when it hears nothing or stays behind, and not when it trails by a version
+    interval: 1m
+    input_series:
+      - {series: 'streamer_info{job="streamer", instance="learner", role="learner"}', values: "1x20"}
+      - {series: 'streamer_model_version{job="streamer", instance="learner", part="weights"}', values: "10+1x20"}
+      - {series: 'streamer_info{job="streamer", instance="well", role="scorer"}', values: "1x20"}
+      - {series: 'streamer_model_version{job="streamer", instance="well", part="weights"}', values: "9+1x20"}
+      - {series: 'streamer_learner_silence_seconds{job="streamer", instance="well"}', values: "2x20"}
+      - {series: 'streamer_info{job="streamer", instance="behind", role="scorer"}', values: "1x20"}
+      - {series: 'streamer_model_version{job="streamer", instance="behind", part="weights"}', values: "10x20"}
+      - {series: 'streamer_learner_silence_seconds{job="streamer", instance="behind"}', values: "2x20"}
+      - {series: 'streamer_info{job="streamer", instance="deaf", role="scorer"}', values: "1x20"}
+      - {series: 'streamer_learner_silence_seconds{job="streamer", instance="deaf"}', values: "0+60x20"}
+    alert_rule_test:
+      - {eval_time: 7m, alertname: StreamerModelStale, exp_alerts: []}
+      - eval_time: 8m
+        alertname: StreamerModelStale
+        exp_alerts:
+          - exp_labels: {job: streamer, instance: behind, severity: warning}
+            exp_annotations:
+              summary: behind is not getting the models that the learner publishes.
+              runbook: docs/runbook.md#streamermodelstale
+          - exp_labels: {job: streamer, instance: deaf, severity: warning}
+            exp_annotations:
+              summary: deaf is not getting the models that the learner publishes.
+              runbook: docs/runbook.md#streamermodelstale
+
   - name: being unready alerts after five minutes
     interval: 1m
     input_series:
@@ -198,3 +229,13 @@ tests:
         exp_alerts:
           - exp_labels: {job: streamer, role: learner, severity: critical}
             exp_annotations: {summary: No learner process is left., runbook: "docs/runbook.md#streamerdown"}
+
+  - name: changing between one process and a learner with scorers does not alert
+    interval: 1m
+    input_series:
+      - {series: 'streamer_info{job="streamer", instance="a", role="single"}', values: "1x4 stale _x4 1x10"}
+      - {series: 'streamer_info{job="streamer", instance="b", role="learner"}', values: "_x5 1x4 stale"}
+      - {series: 'streamer_info{job="streamer", instance="c", role="scorer"}', values: "_x5 1x4 stale"}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: StreamerDown, exp_alerts: []}
+      - {eval_time: 19m, alertname: StreamerDown, exp_alerts: []}
