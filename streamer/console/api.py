@@ -48,6 +48,7 @@ class Api:
         status = self._handle.status()
         return {
             "time": time.time(),
+            "role": status.role,
             "started": status.started,
             "unready": status.unready,
             "counts": status.counts,

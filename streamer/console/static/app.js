@@ -32,6 +32,7 @@ let noticeTimer;
 
 const app = {
   refresh,
+  keepFocus,
   draw: () => show(main, page.render(data)),
   notify: (message) => say("done", message),
   complain: (message) => say("failed", message),
@@ -130,6 +131,11 @@ async function open() {
   show(notice);
   await refresh();
   main.querySelector("textarea, [type=password]")?.focus();
+  keepFocus();
+}
+
+/** If what had the focus is gone, Tab carries on from the page's heading. */
+function keepFocus() {
   if (!main.contains(document.activeElement))
     main.querySelector("h1")?.focus({ preventScroll: true });
 }

@@ -18,6 +18,7 @@ import {
   words,
 } from "./widgets.js";
 
+const MAX_CHILDREN = 100;
 const MEANINGS = {
   new: "These records fit no known class.",
   unnamed: "This group formed before any label arrived.",
@@ -38,7 +39,7 @@ export function classPage(app, id) {
     return [
       h(
         "section.title",
-        h("a.back", { href: "#/" }, "← All classes"),
+        h("div.spread.ways", h("a", { href: "#/" }, "← All classes"), nextLink(view, row)),
         heading(h("bdi", row.label), badge(row.status)),
         hint(
           row.class_id !== Number(id) && `Class ${id} was merged into this one. `,
@@ -67,10 +68,9 @@ export function classPage(app, id) {
           children.length > 0 &&
             card(
               "Classes below it",
-              h(
-                "ul.words",
-                children.map((child) => h("li", classLink(child.class_id, child.name))),
-              ),
+              words(children.slice(0, MAX_CHILDREN).map((one) => classLink(one.class_id, one.name))),
+              children.length > MAX_CHILDREN &&
+                hint(`Showing ${MAX_CHILDREN} of ${count(children.length)}. The tree has the rest.`),
             ),
           confusions.length > 0 && card("Confused with", confusionTable(confusions)),
           !row.discovered &&
@@ -91,6 +91,14 @@ export function classPage(app, id) {
   }
 
   return { title: `Class ${id}`, load, render };
+}
+
+/** Leads round all the classes that await review, in the order in which they were found. */
+function nextLink(view, row) {
+  const others = view.figures.awaiting_review.filter((one) => one.class_id !== row.class_id);
+  const next = others.find((one) => one.class_id > row.class_id) ?? others[0];
+  const text = `Next to review (${count(others.length)} more) →`;
+  return next && h("a", { href: `#/classes/${next.class_id}` }, text);
 }
 
 function figures(row, family, nearest) {

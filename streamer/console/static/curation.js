@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { sentence } from "./format.js";
 import { hint, submitted } from "./widgets.js";
 
-const MAX_SUGGESTIONS = 1000;
+const MAX_SUGGESTIONS = 200;
 
 let busy = false; // a double click must not act twice
 
@@ -16,6 +16,7 @@ async function curate(app, command, done, form) {
     await api("curate", command);
     form?.reset();
     await app.refresh();
+    app.keepFocus();
     app.notify(done);
   } catch (error) {
     const unknown = error.status === 0 || error.status >= 500;
@@ -35,6 +36,7 @@ export function undoLine(app, view) {
     view.undo &&
     h(
       "div.undo",
+      { id: "undo" },
       hint("Last change: ", h("bdi", view.undo)),
       h("button", { type: "button", onclick }, "Undo"),
     )
@@ -84,7 +86,9 @@ export function curationForms(app, view, row, nearest) {
       `Dismissed ${row.label}. It will not alert again.`,
     );
 
+  const typed = document.querySelector("input[list]:focus")?.value.trim().toLowerCase() ?? "";
   const suggestions = others
+    .filter((other) => other.label.toLowerCase().includes(typed))
     .toSorted((a, b) => (b.label === nearest) - (a.label === nearest))
     .slice(0, MAX_SUGGESTIONS);
   return [
@@ -109,6 +113,7 @@ export function curationForms(app, view, row, nearest) {
       {
         name: "into",
         list: "classes",
+        oninput: app.draw,
         placeholder: nearest ? `such as ${nearest}` : "the class to join",
       },
     ),
@@ -119,6 +124,7 @@ export function curationForms(app, view, row, nearest) {
       {
         name: "parent",
         list: "classes",
+        oninput: app.draw,
         placeholder: "a class, or / for the top level",
       },
     ),
@@ -126,6 +132,7 @@ export function curationForms(app, view, row, nearest) {
       row.status !== "dismissed" &&
       h(
         "form.action",
+        { id: "dismiss" },
         submitted(dismiss),
         h("strong", "It is noise"),
         hint("Stop routing records here, and never alert about this group again."),

@@ -40,10 +40,17 @@ export function show(parent, ...content) {
   patchChildren(parent, h("div", content));
 }
 
+/** Children are paired by position, but one with an id stays itself as others come and go. */
 function patchChildren(parent, wanted) {
-  const [shown, fresh] = [[...parent.childNodes], [...wanted.childNodes]];
-  fresh.forEach((node, i) => (i < shown.length ? patch(shown[i], node) : parent.append(node)));
-  for (const node of shown.slice(fresh.length)) node.remove();
+  const fresh = [...wanted.childNodes];
+  const ids = new Set(fresh.map((node) => node.id));
+  for (const node of [...parent.children]) if (node.id && !ids.has(node.id)) node.remove();
+  fresh.forEach((node, i) => {
+    const shown = parent.childNodes[i] ?? null;
+    if (!shown || (shown.id && shown.id !== node.id)) parent.insertBefore(node, shown);
+    else patch(shown, node);
+  });
+  while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
 }
 
 function patch(node, wanted) {

@@ -4,7 +4,10 @@ export const count = (n) => Math.round(n).toLocaleString("en");
 
 export const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 
-export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
+export function percent(share) {
+  if (share == null) return "–";
+  return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+}
 
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 

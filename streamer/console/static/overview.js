@@ -1,31 +1,19 @@
 // The first page: what awaits review, the vital signs, and the class tree.
 
 import { api } from "./api.js";
-import { accuracyChart, bar } from "./charts.js";
+import { accuracyChart } from "./charts.js";
 import { undoLine } from "./curation.js";
 import { h } from "./dom.js";
 import { ago, count, percent, plural } from "./format.js";
-import {
-  badge,
-  card,
-  classLink,
-  empty,
-  eventList,
-  heading,
-  hint,
-  moment,
-  numberCell,
-  table,
-  tile,
-  words,
-} from "./widgets.js";
+import { treeCard } from "./tree.js";
+import { card, classLink, eventList, heading, hint, moment, tile, words } from "./widgets.js";
 
 const REVIEW_CARDS = 3;
-const MAX_ROWS = 300;
+const REVIEW_LINKS = 30;
 const RECENT_EVENTS = 5;
 
 export function overviewPage(app) {
-  let filter = "";
+  const tree = treeCard(app);
 
   async function load() {
     const [view, events] = await Promise.all([api("view"), api("events")]);
@@ -34,30 +22,12 @@ export function overviewPage(app) {
     return { view, events, details };
   }
 
-  function setFilter(event) {
-    filter = event.target.value.trim().toLowerCase();
-    app.draw();
-  }
-
   const render = ({ view, events, details, status }) => [
-    review(view.figures.awaiting_review.length, details),
+    review(view.figures.awaiting_review, details),
     vitals(view, status),
     h(
       "div.columns",
-      h(
-        "section.card",
-        h(
-          "div.spread",
-          h("h2", "Class tree"),
-          h("input", {
-            type: "search",
-            placeholder: "Filter (press /)",
-            "aria-label": "Filter classes",
-            oninput: setFilter,
-          }),
-        ),
-        tree(view.classes, filter),
-      ),
+      tree(view.classes),
       h(
         "div.stack",
         card("Accuracy", accuracyChart(view.periods)),
@@ -69,13 +39,16 @@ export function overviewPage(app) {
   return { title: "Classes", load, render };
 }
 
-function review(waiting, details) {
+function review(branches, details) {
+  const waiting = branches.length;
+  const earlier = branches.slice(0, -REVIEW_CARDS).reverse();
   const title = waiting
     ? `${plural(waiting, "new class awaits", "new classes await")} review`
     : "Nothing awaits review";
   const branch = ({ row, description }) =>
     h(
       "article.card.attention",
+      { id: `review-${row.class_id}` },
       h(
         "div.spread",
         h("h2", h("bdi", row.label)),
@@ -98,8 +71,12 @@ function review(waiting, details) {
     waiting
       ? h("div.grid", details.map(branch))
       : hint("When records arrive that fit no class, their new branch appears here."),
-    waiting > details.length &&
-      hint(`These are the latest ${details.length}. Filter the tree by “new” for the rest.`),
+    earlier.length > 0 &&
+      h(
+        "div.new",
+        words(earlier.slice(0, REVIEW_LINKS).map((one) => classLink(one.class_id, one.label))),
+      ),
+    earlier.length > REVIEW_LINKS && hint("The tree below shows the rest."),
   );
 }
 
@@ -110,7 +87,7 @@ function vitals({ figures, classes }, status) {
     : "no checkpoint yet";
   return h(
     "div.tiles",
-    tile("Records", count(figures.records), saved),
+    tile(status.role === "learner" ? "Records sampled" : "Records", count(figures.records), saved),
     tile(
       "Accuracy",
       percent(figures.accuracy.leaf),
@@ -129,56 +106,4 @@ function vitals({ figures, classes }, status) {
         `records in ${plural(lags.length, "partition")}`,
       ),
   );
-}
-
-/** Each class with its depth, and with its descendants' counts added to its own. */
-function withTotals(classes) {
-  const rows = new Map();
-  for (const row of classes)
-    rows.set(row.class_id, { ...row, depth: (rows.get(row.parent_id)?.depth ?? -1) + 1 });
-  for (const row of [...rows.values()].reverse()) {
-    const parent = rows.get(row.parent_id);
-    if (!parent) continue;
-    parent.inner = true;
-    for (const key of ["predicted", "labelled", "traffic"]) parent[key] += row[key];
-  }
-  return [...rows.values()];
-}
-
-function tree(classes, filter) {
-  if (!classes.length) {
-    return empty(
-      "The tree is empty",
-      'Send records with a label, such as "billing/refund". Without labels, groups form once enough records have arrived.',
-    );
-  }
-  const all = withTotals(classes);
-  const matching = all.filter(
-    (row) => row.status === filter || row.label.toLowerCase().includes(filter),
-  );
-  if (!matching.length)
-    return empty("No class matches", "Filter by part of a label, or by a status such as “new”.");
-  const busiest = Math.max(...all.map((row) => row.traffic)) || 1;
-  const line = (row) =>
-    h(
-      `tr.${row.status}${row.inner ? ".inner" : ""}`,
-      h(
-        "td.name",
-        !filter && Array.from({ length: row.depth }, () => h("span.indent")),
-        classLink(row.class_id, filter ? row.label : row.name),
-        badge(row.status),
-      ),
-      h("td.share", bar(row.traffic / busiest), h("span", percent(row.traffic))),
-      numberCell(count(row.predicted)),
-      numberCell(count(row.labelled)),
-      numberCell(percent(row.accuracy)),
-    );
-  return [
-    table(
-      ["Class", "Recent traffic", "Records#", "Labels#", "Accuracy#"],
-      matching.slice(0, MAX_ROWS).map(line),
-    ),
-    matching.length > MAX_ROWS &&
-      hint(`Showing ${MAX_ROWS} of ${count(matching.length)} classes. Filter to find the rest.`),
-  ];
 }

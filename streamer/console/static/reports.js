@@ -44,10 +44,10 @@ export const accuracyPage = () => ({
 
 function accuracy({ figures, periods, classes, confusions }) {
   const { leaf, ...levels } = figures.accuracy;
-  const worst = classes
+  const scored = classes
     .filter((row) => row.scored)
-    .sort((a, b) => a.accuracy - b.accuracy)
-    .slice(0, MAX_ROWS);
+    .sort((a, b) => a.accuracy - b.accuracy || b.scored - a.scored);
+  const upperLevels = Object.entries(levels).slice(0, -1); // the deepest is the whole label
   const line = (row) =>
     h(
       "tr",
@@ -59,7 +59,7 @@ function accuracy({ figures, periods, classes, confusions }) {
     h(
       "div.tiles",
       tile("Whole label", percent(leaf), `on the latest ${plural(figures.scored, "label")}`),
-      Object.entries(levels).map(([level, value]) =>
+      upperLevels.map(([level, value]) =>
         tile(
           `Level ${level}`,
           percent(value),
@@ -78,7 +78,9 @@ function accuracy({ figures, periods, classes, confusions }) {
       card(
         "By class, the weakest first",
         hint("These reach further back than the figures above."),
-        table(["Class", "Accuracy", "Recent labels#"], worst.map(line)),
+        table(["Class", "Accuracy", "Recent labels#"], scored.slice(0, MAX_ROWS).map(line)),
+        scored.length > MAX_ROWS &&
+          hint(`Showing ${MAX_ROWS} of ${count(scored.length)}. The class tree has the rest.`),
       ),
       card(
         "Most confused pairs",

@@ -34,7 +34,7 @@ export function trialPage(app) {
       "div.columns.even",
       h(
         "form.card",
-        submitted(({ text }) => explain({ [status.fields.text]: text })),
+        submitted(({ text }) => explain(asRecord(text, status.fields))),
         h("h2", h("label", { for: "text" }, "Text")),
         h("textarea", {
           id: "text",
@@ -57,11 +57,24 @@ export function trialPage(app) {
   return { title: "Try a text", load: async () => ({}), render };
 }
 
+/** A JSON object is a whole record, which is how a stream of counts is tried. */
+function asRecord(text, fields) {
+  try {
+    if (text.trimStart().startsWith("{")) return JSON.parse(text);
+  } catch {
+    // a text that only begins like JSON
+  }
+  return { [fields.text]: text };
+}
+
 function verdict(explanation) {
   if (!explanation)
     return h(
       "div.card",
-      empty("No text yet", "Type or paste one as it would arrive in the stream."),
+      empty(
+        "No text yet",
+        'Type or paste a text, or a whole record such as {"counts": {"17": 3, "204": 1}}.',
+      ),
     );
   const { class_id, label, confidence, words, alternatives } = explanation;
   if (label == null)
