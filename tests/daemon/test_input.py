@@ -92,7 +92,8 @@ WRONG_FORMATS = {
     "CSV": (b"id,text,label\n" + b"1,hello,a\n" * 100_000, "one JSON object a line"),
     "one JSON array": (json.dumps(TEXTS).encode(), "one JSON array"),
     "one enormous JSON array": (json.dumps(TEXTS * 15).encode(), "one JSON array"),
-    "indented JSON": (json.dumps(TEXTS[0], indent=2).encode(), "indented JSON"),
+    "indented JSON": (json.dumps(TEXTS[0], indent=2).encode(), "a line of its own"),
+    "CR line endings": (json_lines(TEXTS).replace(b"\n", b"\r"), "a line of its own"),
     "UTF-16": (json_lines(TEXTS).decode().encode("utf-16"), "UTF-16"),
     "gzip by another name": (gzip.compress(json_lines(TEXTS), mtime=0), "gzipped"),
     "other field names": (json_lines(RENAMED), "--fields-text"),
@@ -109,6 +110,12 @@ def test_a_wrong_format_fails_fast_every_time_and_spoils_nothing(tmp_path, name)
     assert len(job.rejects()) < 10_000
     job.input.write_bytes(json_lines(TEXTS[:100]))
     assert job.run().written() == 100
+
+
+def test_an_array_with_an_element_on_each_line_is_a_wrong_format(tmp_path):
+    elements = b",\n".join(json_lines(TEXTS[:50]).splitlines())
+    with pytest.raises(StreamerError, match="one JSON array"):
+        Job(tmp_path, b"[\n%b\n]\n" % elements).run()
 
 
 def test_once_its_field_is_named_a_refused_file_is_read_whole(tmp_path):
