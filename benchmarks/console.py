@@ -1,82 +1,63 @@
 """What the console and the metrics cost a daemon at full load, and how quickly they answer.
 
-    python -m benchmarks.console
+    python -m benchmarks.console [ROUNDS]
 
-The daemon reads synthetic tickets from a pipe that is never empty. The requests are those of an
-open console page; the browser itself belongs on the operator's machine, so none is started.
+The daemon reads texts, one in ten labelled, from a pipe that is never empty. The requests are those
+of an open console; the browser itself belongs on the operator's machine, so none is started.
 """
 
-import argparse
 import itertools
-import json
+import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.client import HTTPConnection
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
-from streamer.demo.tickets import tickets
+from tests import needs
+from tests.support.daemon import json_lines, sample
+from tests.support.live import Live
 
-PAGE = ("/api/status", "/api/view", "/api/events", "/api/classes/1")  # asked for once a second
-RECORD = {"text": "I was charged twice for one order, please refund one of the payments"}
+Record = dict[str, Any]
+
 REQUESTS_PER_SECOND = 40  # while latency is measured: as from ten open consoles
-RECORDS_PER_REQUEST = 100
+RECORDS_PER_REQUEST = (1, 100)
+BLOCK_RECORDS = 1000  # written to the pipe at a time
+TAUGHT_RECORDS = 5000  # come first, with no new class among them
+HELD_BACK = "space"  # the newsgroup that becomes a branch
 
 
-class Daemon:
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
-        assert process.stdin and process.stderr
-        self.pipe = process.stdin
-        # It logs its two addresses first.
-        lines = [process.stderr.readline().decode() for _ in range(2)]
-        self.console, self.metrics = (HTTPConnection(n.split("//")[1].strip()) for n in lines)
-
-    def ask(self, path: str, body: Any = None) -> bytes:
-        connection = self.metrics if path == "/metrics" else self.console
-        method, payload = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
-        connection.request(method, path, payload, {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        content = response.read()
-        if response.status != 200:
-            raise RuntimeError(f"{path}: {response.status} {content!r}")
-        return content
-
-    def progress(self) -> tuple[int, float]:
-        status = json.loads(self.ask("/api/status"))
-        return status["counts"]["predicted"], status["time"]
+def streams() -> Iterator[tuple[str, list[Record]]]:
+    """Each has a class that no label names, so that the page of a new branch can be open."""
+    yield "synthetic tickets", sample(50_000, new_kind_from=TAUGHT_RECORDS)
+    if not (needs.DATA / "newsgroups.jsonl.gz").exists():
+        print("newsgroups: skipped, as LABELLED_DATA does not hold it")
+        return
+    posts = needs.records("newsgroups")
+    known = [post for post in posts if HELD_BACK not in post["label"]]
+    later = [
+        {"text": post["text"]} if i % 10 or HELD_BACK in post["label"] else post
+        for i, post in enumerate(posts[TAUGHT_RECORDS:])
+    ]
+    yield "newsgroups", known[:TAUGHT_RECORDS] + later
 
 
 @contextmanager
-def running() -> Iterator[Daemon]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [
-            *(sys.executable, "-c", "from streamer.cli import main; main()", "run"),
-            *("--input=-", "--output=-", f"--events={folder}/events", f"--state={folder}/state"),
-            *("--console=127.0.0.1:0", "--metrics=127.0.0.1:0"),
-        ]
-        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-        with subprocess.Popen(command, stdin=pipe, stdout=nowhere, stderr=pipe) as process:
-            try:
-                yield Daemon(process)
-            finally:
-                process.terminate()
-
-
-@contextmanager
-def full_load(pipe: IO[bytes]) -> Iterator[None]:
-    stream = (json.dumps(t | {"id": None}).encode() + b"\n" for t in tickets(warm_up=0))
-    blocks = [b"".join(itertools.islice(stream, 2000)) for _ in range(25)]
+def full_load(daemon: Live, records: list[Record]) -> Iterator[None]:
+    nameless = [record | {"id": None} for record in records]  # as they come round again
+    starts = range(0, len(records), BLOCK_RECORDS)
+    blocks = [json_lines(nameless[start : start + BLOCK_RECORDS]) for start in starts]
     done = threading.Event()
 
     def feed() -> None:
         with suppress(BrokenPipeError):
             for block in itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(blocks)):
-                pipe.write(block)
+                daemon.process.stdin.write(block)
 
     feeder = threading.Thread(target=feed, daemon=True)
     feeder.start()
@@ -85,68 +66,84 @@ def full_load(pipe: IO[bytes]) -> Iterator[None]:
     feeder.join()
 
 
-def rate(daemon: Daemon, *, watched: bool) -> float:
-    """Records a second, over one second."""
-    records, start = daemon.progress()
-    for path in (*PAGE, "/metrics") if watched else ():
-        daemon.ask(path)
-    time.sleep(max(0, start + 1 - time.time()))
-    records_after, end = daemon.progress()
-    return (records_after - records) / (end - start)
+def rate(daemon: Live, page: list[str]) -> float:
+    """Records a second, over one second. With a page, it is loaded and the metrics are scraped."""
+    before = daemon.api("status")
+    for route in page:
+        daemon.request(f"/api/{route}")
+    if page:
+        daemon.scrape()
+    time.sleep(max(0, before["time"] + 1 - time.time()))
+    after = daemon.api("status")
+    records = after["counts"]["predicted"] - before["counts"]["predicted"]
+    return float(records / (after["time"] - before["time"]))
 
 
-def seconds_taken(request: Callable[..., bytes], *arguments: Any) -> float:
+def seconds_taken(daemon: Live, route: str, body: Any = None) -> float:
     start = time.perf_counter()
-    request(*arguments)
+    daemon.api(route, body)
     return time.perf_counter() - start
 
 
-def measure_cost(daemon: Daemon, rounds: int) -> None:
+def measure_cost(daemon: Live, page: list[str], rounds: int) -> None:
     """Watched and unwatched seconds alternate, so that drift and other load fall on both."""
     rates: dict[bool, list[float]] = {False: [], True: []}
     for watched in (False, True, True, False) * rounds:
-        rates[watched].append(rate(daemon, watched=watched))
+        rates[watched].append(rate(daemon, page if watched else []))
     alone, watched_rate = (statistics.mean(rates[watched]) for watched in (False, True))
     error = sum(statistics.variance(r) / len(r) for r in rates.values()) ** 0.5 / alone
-    print(f"records a second: {alone:,.0f} alone, {watched_rate:,.0f} with a console and scrapes")
-    print(f"cost: {1 - watched_rate / alone:.1%}, standard error {error:.1%} (target: under 5%)")
+    print(f"  records a second: {alone:,.0f} alone, {watched_rate:,.0f} with a console and scrapes")
+    print(f"  cost: {1 - watched_rate / alone:.1%}, standard error {error:.1%} (target: under 5%)")
 
 
-def measure_latency(daemon: Daemon, requests: int) -> None:
-    cycle = itertools.cycle([*((path,) for path in PAGE), ("/api/classify", RECORD)])
-    waits = []
-    for request in itertools.islice(cycle, requests):
-        waits.append(seconds_taken(daemon.ask, *request))
-        time.sleep(max(0, 1 / REQUESTS_PER_SECOND - waits[-1]))
-    percentiles = statistics.quantiles(waits, n=100, method="inclusive")
+def measure_latency(daemon: Live, requests: list[tuple[str, Any]], count: int) -> None:
+    waits: dict[str, list[float]] = defaultdict(list)
+    for route, body in itertools.islice(itertools.cycle(requests), count):
+        waits[route].append(seconds_taken(daemon, route, body))
+        time.sleep(max(0, 1 / REQUESTS_PER_SECOND - waits[route][-1]))
+    cuts = statistics.quantiles(itertools.chain(*waits.values()), n=100, method="inclusive")
     print(
-        f"{requests} requests at full load: median {1000 * percentiles[49]:.0f} ms, "
-        f"99th percentile {1000 * percentiles[98]:.0f} ms (target: under 100 ms)"
+        f"  {count} requests at full load: median {1000 * cuts[49]:.0f} ms, "
+        f"99th percentile {1000 * cuts[98]:.0f} ms (target: under 100 ms)"
     )
+    print("  slowest, in ms:", ", ".join(f"{k} {1000 * max(v):.0f}" for k, v in waits.items()))
 
 
-def measure_classify(daemon: Daemon, requests: int) -> None:
-    for records in (1, RECORDS_PER_REQUEST):
-        body = [RECORD] * records
-        seconds = sum(seconds_taken(daemon.ask, "/api/classify", body) for _ in range(requests))
-        print(
-            f"classify, {records} a request: {requests * records / seconds:,.0f} records a second"
-        )
+def measure_classify(daemon: Live, texts: list[Record], requests: int) -> None:
+    pool = itertools.cycle(texts)
+    for size in RECORDS_PER_REQUEST:
+        bodies = (list(itertools.islice(pool, size)) for _ in range(requests))
+        seconds = sum(seconds_taken(daemon, "classify", body) for body in bodies)
+        print(f"  classify when idle, {size} a request: {requests * size / seconds:,.0f} records/s")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=7, help="each takes about six seconds")
-    rounds = parser.parse_args().rounds
-    with running() as daemon:
-        with full_load(daemon.pipe):
-            time.sleep(2)  # past the small batches of a young model
-            measure_cost(daemon, rounds)
-            measure_latency(daemon, 60 * rounds)
-        while rate(daemon, watched=False):  # until it has emptied the pipe
-            pass
-        measure_classify(daemon, 50 * rounds)
+def measure(daemon: Live, records: list[Record], rounds: int) -> None:
+    texts = [{"text": record["text"]} for record in records[-2000:]]
+    daemon.feed(records)
+    newest = max(daemon.api("classes"), key=lambda row: row["class_id"])
+    print(f"  the page of {newest['label']} is open")
+    page = ["view", "events", f"classes/{newest['class_id']}"]
+    reads = [(route, None) for route in ("status", *page, "topics", "rejects")]
+    with full_load(daemon, records[TAUGHT_RECORDS:]):
+        time.sleep(2)  # past the small steps of a young model
+        measure_cost(daemon, page, rounds)
+        trials = [("classify", texts[0]), ("explain", texts[0])]
+        measure_latency(daemon, [*reads, *trials], 80 * rounds)
+    while rate(daemon, []):  # until it has emptied the pipe
+        pass
+    measure_classify(daemon, texts, 30 * rounds)
+
+
+def main(rounds: int = 10) -> None:
+    """A round takes about seven seconds on each stream."""
+    for name, records in streams():
+        print(name)
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Live(Path(folder), output=os.devnull).running() as daemon,
+        ):
+            measure(daemon, records, rounds)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
