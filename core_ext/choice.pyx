@@ -55,6 +55,24 @@ def spread_down(const float[:, ::1] chances, const int[::1] upward, const int[::
     return result
 
 
+def best(const float[:, ::1] ranks, const float[:, ::1] chances):
+    """Twin: `ranks.argmax(axis=1)`, and each row's entry of `chances` there."""
+    cdef Py_ssize_t n_rows = ranks.shape[0], n_classes = ranks.shape[1], row, column, leader
+    if chances.shape[0] != n_rows or not 0 < n_classes == chances.shape[1]:
+        raise ValueError("the ranks and the chances must have one shape, with a class or more")
+    results = np.empty(n_rows, np.int32), np.empty(n_rows, np.float32)
+    cdef int[::1] guesses = results[0]
+    cdef float[::1] certainty = results[1]
+    cdef float highest
+    for row in range(n_rows):
+        leader, highest = 0, ranks[row, 0]
+        for column in range(1, n_classes):
+            if ranks[row, column] > highest:
+                leader, highest = column, ranks[row, column]
+        guesses[row], certainty[row] = leader, chances[row, leader]
+    return results
+
+
 def decide(
     const float[:, ::1] chances, const int[::1] upward, const int[::1] parents,
     const int[::1] guesses, const int[::1] branches, const float[::1] shares, Py_ssize_t depth,

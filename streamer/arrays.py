@@ -1,6 +1,7 @@
 """Array types, and tables that grow with the vocabulary and the tree."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
 
 def grown(table: NDArray[Any], *shape: int) -> NDArray[Any]:
     """`table` if it is at least `shape`, else a zero-padded copy with room to spare."""
-    if all(have >= need for have, need in zip(table.shape, shape, strict=False)):
+    if all(map(operator.ge, table.shape, shape)):
         return table
     roomy = [
         have if have >= need else -(-max(need, have + have // 4) // LANES) * LANES

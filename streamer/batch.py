@@ -1,15 +1,13 @@
 """The one batch type that crosses every stage of the model."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, Rows
 from streamer.kernels import sparse
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """Count vectors in CSR form. A row's words are distinct, in any order; a row may be empty."""
 
     indptr: Ints

@@ -1,6 +1,8 @@
 """The tree of classes: ids, names and places. It holds no evidence."""
 
 import unicodedata
+from collections.abc import Iterable
+from itertools import repeat
 from typing import Literal
 
 import msgspec
@@ -133,6 +135,10 @@ class Tree(Stateful):
         if len(self._found) < CACHED_LABELS:
             self._found[label] = class_id
         return class_id
+
+    def recall(self, labels: Iterable[str]) -> list[int]:
+        """What `ensure` is known to give for each label, without a call for each; else -1."""
+        return list(map(self._found.get, labels, repeat(-1)))
 
     def declare(self, label: str) -> None:
         node = self.nodes[self.ensure(label)]

@@ -20,6 +20,7 @@ class GivenLabels(Stateful):
         self.tree = tree
         self.paths: dict[Hashable, str] = {}
         self._given: dict[str, Hashable] = {}  # by folded path: the first label to name it
+        self._all: tuple[tuple[str, ...], list[Any]] = (), []
 
     def add(self, label: Hashable) -> str:
         """Create the class of a label that is not yet in `paths`."""
@@ -36,6 +37,12 @@ class GivenLabels(Stateful):
         """The label as it was given; for a branch or a renamed class, the path itself."""
         return self._given.get(fold(path), path)
 
+    def of_all(self, paths: tuple[str, ...]) -> list[Any]:
+        """Quick when it is asked about the same paths again."""
+        if self._all[0] is not paths:
+            self._all = paths, list(map(self.of, paths))
+        return self._all[1]
+
     def unsaveable(self) -> list[Hashable]:
         return [label for label in self.paths if not _is_plain(label)]
 
@@ -49,6 +56,7 @@ class GivenLabels(Stateful):
     def _keep(self, label: Hashable, path: str) -> None:
         label = str(label) if type(label) is np.str_ else label
         self.paths[label] = path
+        self._all = (), []
         self._given.setdefault(fold(path), label)
 
     def _belongs_to_another(self, path: str, label: Hashable) -> bool:

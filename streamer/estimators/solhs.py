@@ -4,11 +4,10 @@ import inspect
 import os
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import msgspec
-import numpy as np
 from river import base
 
 from streamer.classes.commands import Command
@@ -19,12 +18,14 @@ from streamer.model.events import Event
 from streamer.model.model import Model
 from streamer.model.view import Explanation, View
 from streamer.options import ClassifierName, DetectorName, ModelOptions, PriorName, TopicModelName
+from streamer.records.limits import MAX_DISTINCT_WORDS
 from streamer.records.records import records_from_features
 from streamer.records.terms import content_of
 from streamer.state import State
 
 DEFAULTS = ModelOptions()
 KEPT_EVENTS = 10_000
+SAFE_CHARACTERS = MAX_DISTINCT_WORDS  # a text that is no longer cannot hold too many words
 
 Features = Mapping[Any, Any] | str
 
@@ -81,7 +82,7 @@ class SOLHS(Saveable, base.Classifier):
     def learn_one(self, x: Features, y: Hashable | None = None) -> None:
         """Without a label, the record still teaches the topics and may reveal a new class."""
         content = x if isinstance(x, str) else content_of(x)
-        if isinstance(x, str):
+        if isinstance(x, str) and not (x.isascii() and len(x) <= SAFE_CHARACTERS):
             records_from_features([x])  # refuse it now, rather than with the rest of its step
         y = None if y != y else y  # NaN, which is how a data frame leaves a label out
         is_new = y is not None and y not in self._labels.paths
@@ -95,11 +96,10 @@ class SOLHS(Saveable, base.Classifier):
 
     def flush(self) -> None:
         """Learn now the records that are waiting for their step to fill."""
-        records = records_from_features(self._contents, self._paths)
         first = self._core.ledger.history.records
-        ids = list(map(str, range(first, first + len(records))))
+        records = records_from_features(self._contents, self._paths, first)
         self._contents, self._paths, self._labelled = [], [], 0
-        self._events += self._core.process(replace(records, ids=ids, sources=ids)).events
+        self._events += self._core.process(records).events
         self._limits = self._core.step_limits()
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
@@ -114,9 +114,9 @@ class SOLHS(Saveable, base.Classifier):
         chances = core.probabilities(batch)[0]
         layout = core.ledger.layout
         listed = chances > 0
-        listed[layout.survivors[np.flatnonzero(core.classifier.taught)]] = True
+        listed[layout.survivors[core.classifier.taught.nonzero()]] = True
         chances = chances[listed] / (chances.sum() or 1)
-        labels = [self._labels.of(layout.labels[i]) for i in np.flatnonzero(listed).tolist()]
+        labels = compress(self._labels.of_all(layout.labels), listed.tolist())
         return dict(zip(labels, chances.tolist(), strict=True))
 
     def explain_one(self, x: Features) -> Explanation:

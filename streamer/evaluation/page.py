@@ -55,7 +55,8 @@ def _table(table: Table) -> str:
 def _figures(run: Run) -> list[str]:
     figures = []
     if len(run.curve) > 1:
-        styles = ["known", *["new", "found"] * bool(run.hidden), *["false"] * bool(run.scores["false_alerts"])]
+        styles = ["known", "new", "found"] if run.hidden else ["known"]
+        styles += ["false"] if run.scores["false_alerts"] else []
         keys = "".join(f'<span class="key {style}">{LEGEND[style]}</span>' for style in styles)
         figures.append((f"Accuracy over the stream {keys}", plots.accuracy_over_time(run)))
     if run.calibration:

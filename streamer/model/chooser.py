@@ -16,7 +16,7 @@ class Chooser:
     def __init__(self, tree: Tree, layout: Layout, taught: Flags) -> None:
         self.layout = layout
         columns = np.flatnonzero(taught)
-        self._merged = np.intersect1d(columns, layout.merged, True)
+        self._merged = np.intersect1d(columns, layout.merged, True).tolist()
         teaching = layout.survivors[columns]
         above_taught = layout.lineage[layout.parents[teaching]]
         self._taught = len(teaching) > 0
@@ -34,8 +34,7 @@ class Chooser:
         leaves = chances
         if self._inner_taught:
             leaves = choice.spread_down(chances, layout.upward, layout.parents)
-        best = leaves.argmax(axis=1)
-        return best.astype(np.int32), chances[np.arange(len(best)), best]
+        return choice.best(leaves, chances)
 
     def decide(
         self, chances: Floats, guesses: Ints, routing: Routing, topics: Floats
@@ -53,14 +52,15 @@ class Chooser:
     def blend(self, chances: Floats, routing: Routing) -> np.ndarray:
         """Every class's final probability, which `decide` never needs in full."""
         branches, shares = self.branches(routing)
-        rows = np.flatnonzero(branches != NONE)
+        (rows,) = (branches != NONE).nonzero()
         final = chances.astype(np.float64)
-        final[rows] *= 1 - shares[rows, None]
-        final[rows, branches[rows]] += shares[rows]
+        if len(rows):
+            final[rows] *= 1 - shares[rows, None]
+            final[rows, branches[rows]] += shares[rows]
         return final
 
     def branches(self, routing: Routing) -> tuple[Ints, Floats]:
-        branches, shares = self.layout.routes[routing.branch], routing.share
+        branches, shares = self.layout.routes.take(routing.branch), routing.share
         if self._standby:  # nothing speaks for any class, but the tree is not empty
             shares = np.where(branches == NONE, 1 / len(self._standby), shares)
             branches[branches == NONE] = self._standby[0]

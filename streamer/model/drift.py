@@ -25,29 +25,45 @@ def adwin_class() -> type:
 class DriftWatch(Stateful):
     """Saves the errors that ADWIN has seen, not its insides, which differ between releases."""
 
+    saved = ("drifts", "labels", "announced")
+
     def __init__(self) -> None:
         self.drifts = 0
+        self.labels = 0
+        self.announced = 0  # labels seen at the latest rise
         self._restart(b"")
 
     def observe(self, errors: Flags) -> dict[str, Any] | None:
         """An event's fields if the error rate has risen. A fall only resets the watch."""
+        replayed = max(0, self.announced - self.labels)
+        first, self.labels = self.labels + replayed + 1, self.labels + len(errors)
         finding = None
-        for error in errors.tobytes():
+        for seen, error in enumerate(errors.tobytes()[replayed:], first):
             self._errors.append(error)
             self._adwin.update(error)
             if self._adwin.drift_detected:
-                finding = self._rise() or finding
+                if rise := self._rise():
+                    finding, self.announced = rise, seen
                 self._restart(b"")
             elif len(self._errors) == LONGEST_WINDOW:
                 self._restart(self._errors[LONGEST_WINDOW // 2 :])
         self.drifts += finding is not None
         return finding
 
+    def announcements(self) -> State:
+        return {"drifts": self.drifts, "announced": self.announced}
+
+    def adopt(self, announcements: State) -> None:
+        """Pass over the labels behind a later self's events, in whatever order they come again."""
+        if announcements["announced"] > self.announced:
+            self.drifts, self.announced = announcements["drifts"], announcements["announced"]
+            self._restart(b"")
+
     def state(self) -> State:
-        return {"drifts": self.drifts, "errors": bytes(self._errors)}
+        return super().state() | {"errors": bytes(self._errors)}
 
     def restore(self, state: State) -> None:
-        self.drifts = state["drifts"]
+        super().restore(state)
         self._restart(state["errors"])
 
     def _rise(self) -> dict[str, Any] | None:

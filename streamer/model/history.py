@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamer.arrays import Flags, Floats, Ints, grown
+from streamer.kernels import tally
 from streamer.state import Stateful
 
 PERIODS = 96
@@ -34,21 +35,16 @@ class History(Stateful):
                 self._open_period()
             stop = min(len(class_ids), start + self.width - self.records % self.width)
             row = self.records // self.width % PERIODS
-            counts = np.bincount(class_ids[start:stop] + 1, minlength=n_classes + 1)[1:]
-            self.arrivals[row, :n_classes] += counts
-            self.predicted[:n_classes] += counts
-            self.topics[row] += topics[start:stop].sum(axis=0)
+            sums = self.arrivals[row], self.predicted, self.topics[row]
+            tally.add_arrivals(class_ids[start:stop], topics[start:stop], *sums)
             self.times[row] = now
             self.records += stop - start
             start = stop
 
     def score(self, numbers: np.ndarray, right: Flags, weight: int = 1) -> None:
         """Count labels in the periods of their records. A weight of -1 takes them back."""
-        periods = numbers // self.width
-        held = periods >= self.periods().start
-        rows = periods[held] % PERIODS
-        self.scored += weight * np.bincount(rows, minlength=PERIODS)
-        self.right += weight * np.bincount(rows[right[held]], minlength=PERIODS)
+        oldest = self.periods().start
+        tally.add_scores(numbers, right, weight, self.width, oldest, self.scored, self.right)
 
     def periods(self) -> range:
         begun = -(-self.records // self.width)

@@ -73,9 +73,13 @@ class Ledger(Stateful):
         serials = np.zeros(len(records), np.int64)
         findings: list[Finding] = []
         if rows := list(compress(range(len(records)), records.labels)):
-            given = zip(filter(None, records.labels), rows, strict=True)
-            labels[rows] = [self._class(name, records.positions[i], rejects) for name, i in given]
-            taken = np.flatnonzero(labels != NONE)
+            classes = self.tree.recall(filter(None, records.labels))
+            if NONE in classes:
+                classes = [
+                    self._class(str(records.labels[i]), records.positions[i], rejects) for i in rows
+                ]
+            labels[rows] = classes
+            (taken,) = (labels != NONE).nonzero()
             serials[taken], findings = self._score(
                 first + taken, labels[taken], said.class_ids[taken], records.ids[-1]
             )

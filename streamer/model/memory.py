@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from streamer.arrays import Floats, Ints, grown
 from streamer.batch import Batch
+from streamer.kernels import tally
 from streamer.state import State, Stateful
 
 SMALL_PAGE = 256  # records; a page takes in more until it has this many
@@ -52,9 +53,7 @@ class RecentRecords(Stateful):
         self.max_bytes = max_bytes
         self._pages: list[Page] = []
         self._bytes = 0
-        self._reused = np.zeros(
-            0, np.int64
-        )  # per word slot, the first record with its present word
+        self._reused = np.zeros(0, np.int64)  # per slot, the first record with its present word
         # Filled only when a late label asks, so that a stream without any pays nothing.
         self._numbers: dict[str, int] = {}
         self._indexed = 0
@@ -76,7 +75,8 @@ class RecentRecords(Stateful):
         if not self.max_records:
             return
         words = batch.words.astype(np.uint16 if batch.n_words <= 2**16 else np.int32)
-        counts = _narrowed(batch.counts)
+        small = tally.narrowed(batch.counts)
+        counts = batch.counts.copy() if small is None else small
         size = words.nbytes + counts.nbytes + len("".join(ids)) + RECORD_BYTES * len(ids)
         page = Page(
             first, size, list(ids), batch.indptr[1:].copy(), words, counts, guesses, labels, serials
@@ -142,9 +142,3 @@ class RecentRecords(Stateful):
     def _place(self, number: int) -> Place:
         page = self._pages[bisect.bisect(self._pages, number, key=attrgetter("first")) - 1]
         return page, number - page.first
-
-
-def _narrowed(counts: Floats) -> np.ndarray:
-    if counts.max(initial=0) < 256 and ((small := counts.astype(np.uint8)) == counts).all():
-        return small
-    return counts.copy()

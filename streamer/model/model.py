@@ -145,11 +145,12 @@ class Model(Stateful):
         return reports.detail(self, class_id)
 
     def structure(self) -> State:
-        """The small part of the state that births and curation change."""
+        """The small part of the state that births, curation and drift events change."""
         return {
             "tree": self.tree.state(),
             "curator": self.curator.state(),
             "branches": self.detector.branches(),
+            "drift": self.ledger.drift.announcements(),
         }
 
     def adopt(self, structure: State) -> None:
@@ -158,6 +159,7 @@ class Model(Stateful):
             self.tree.restore(structure["tree"])
             self.curator.restore(structure["curator"])
             self.detector.adopt(structure["branches"])
+            self.ledger.drift.adopt(structure["drift"])
 
     def _step(
         self, records: Records, findings: list[Finding], rejects: list[Reject]
@@ -178,7 +180,7 @@ class Model(Stateful):
         # The predictions are final, so the labels may now be read.
         self.stamper.read(records)
         labels, drift = self.ledger.enter(records, batch, predictions, self.clock(), rejects)
-        rows = np.flatnonzero(labels != NONE)
+        (rows,) = (labels != NONE).nonzero()
         lap("bookkeeping")
         if len(rows) == len(batch):
             self.classifier.learn(batch, labels, chances)

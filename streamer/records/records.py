@@ -74,7 +74,7 @@ class Records:
 
 
 def records_from_features(
-    features: Sequence[Features], labels: Sequence[Name | None] | None = None
+    features: Sequence[Features], labels: Sequence[Name | None] | None = None, first_id: int = 0
 ) -> Records:
     """For callers in Python. Raises RecordError if any record is bad."""
     texts = [item if isinstance(item, str) else "" for item in features]
@@ -89,7 +89,7 @@ def records_from_features(
     if len(cleaned) != len(features):
         raise RecordError(f"there are {len(features)} records but {len(cleaned)} labels")
     positions = list(range(len(features)))
-    ids = list(map(str, positions))
+    ids = list(map(str, range(first_id, first_id + len(features))))
     excerpts = [text[:MAX_EXCERPT_CHARACTERS] for text in texts]
     return Records(ids, ids, cleaned, excerpts, positions, terms)
 

@@ -4,13 +4,14 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamer.arrays import Floats, Hashes, Ints, Longs, Rows
 from streamer.kernels import scan
+from streamer.kernels.features import are_plain
 from streamer.records import characters, limits
 from streamer.records.limits import RecordError
 
@@ -19,7 +20,6 @@ PAIR = np.uint64(1)  # the bit of a hash that marks a pair of words
 
 # Folded text, JSON counts, or indices with their values.
 Content = str | bytes | msgspec.Raw | tuple[array, array]
-PlainCounts = dict[str, Annotated[float, msgspec.Meta(ge=0, le=limits.MAX_COUNT)]]
 
 _decode_counts = msgspec.json.Decoder(dict[str, float] | list[float], strict=False).decode
 
@@ -76,12 +76,13 @@ def read_terms(contents: Sequence[Content], ascii_text: bool) -> tuple[Terms, di
 
 def content_of(features: Mapping[Any, Any]) -> bytes:
     """The content that holds these counts by word. Raises RecordError unless it can be read."""
-    try:
-        content = msgspec.json.encode(msgspec.convert(features, PlainCounts))
-        if len(features) <= limits.MAX_DISTINCT_WORDS and _is_normal(content):
-            return content
-    except (msgspec.ValidationError, UnicodeEncodeError):
-        pass  # perhaps only NumPy numbers, or indices for words
+    if are_plain(features, limits.MAX_COUNT) and len(features) <= limits.MAX_DISTINCT_WORDS:
+        try:
+            content = msgspec.json.encode(features)
+            if content.isascii() or _is_normal(content):
+                return content
+        except UnicodeEncodeError:
+            pass  # named below
     try:
         content = _named_counts(features.items())
     except (AttributeError, TypeError, ValueError, OverflowError) as error:

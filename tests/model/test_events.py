@@ -71,11 +71,31 @@ def test_drift_has_one_id_on_every_replay_and_another_on_another_stream():
     assert event["error_after"] > event["error_before"]
 
     model.curate(Rename(1, "renamed"))
-    checkpoint.adopt(model.structure())
+    checkpoint.tree.restore(model.tree.state())
     assert feed(checkpoint, rows[2000:]).events == [event]
     other = new_model()
     feed(other, drifting(seed=1)[:2000])
     assert feed(other, rows[2000:]).events[0]["event_id"] != event["event_id"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_drift_that_the_journal_holds_is_not_announced_again(order):
+    stream = errors((2000, 0.05), (500, 0.5))
+    watch, checkpoint = DriftWatch(), DriftWatch()
+    watch.observe(stream[:1900])
+    checkpoint.restore(stored(watch.state()))
+    assert watch.observe(stream[1900:])
+    checkpoint.adopt(stored(watch.announcements()))
+    stream[1900 : watch.announced] = stream[1900 : watch.announced][::order].copy()
+    assert not any(checkpoint.observe(part) for part in np.array_split(stream[1900:], 7))
+    assert checkpoint.state() == watch.state()
+
+
+def test_the_structure_carries_drifts():
+    model, earlier = new_model(), new_model()
+    assert len(feed(model, drifting()).events) == 1
+    earlier.adopt(stored(model.structure()))
+    assert (feed(earlier, drifting()).events, earlier.figures().drifts) == ([], 1)
 
 
 def test_repeating_an_action_gives_a_new_event_id():

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.arrays import Flags, Floats, Ints, Longs
+
+def add_arrivals(
+    class_ids: Ints, topics: Floats, arrivals: Ints, predicted: Longs, topic_sums: Floats
+) -> None: ...
+def add_scores(
+    numbers: Longs, hits: Flags, weight: int, width: int, oldest: int, scored: Longs, right: Longs
+) -> None: ...
+def narrowed(counts: Floats) -> NDArray[np.uint8] | None: ...
