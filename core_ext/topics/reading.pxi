@@ -28,6 +28,24 @@ def check_counts(const float[::1] counts):
     check_values(&counts[0], counts.shape[0], 0, FLT_MAX, "counts")
 
 
+def repeats_words(const int[::1] indptr, const int[::1] words, Py_ssize_t n_words):
+    """Whether any row names a word twice. Unlike SciPy, this finds out without sorting."""
+    check(indptr, words, words.shape[0], n_words)
+    cdef int[::1] last_row = np.zeros(n_words, np.int32)  # counted from 1
+    cdef Py_ssize_t row, i
+    cdef int unsorted
+    for row in range(1, indptr.shape[0]):
+        unsorted = 0
+        for i in range(indptr[row - 1] + 1, indptr[row]):
+            unsorted |= words[i] <= words[i - 1]
+        if unsorted:
+            for i in range(indptr[row - 1], indptr[row]):
+                if last_row[words[i]] == row:
+                    return True
+                last_row[words[i]] = row
+    return False
+
+
 cdef class Reading:
     """One call's batch, model and working memory. See `streamer.topics.table.TopicTable`."""
 

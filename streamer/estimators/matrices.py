@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
-from streamer.kernels.topics import check_counts
+from streamer.kernels.topics import check_counts, repeats_words
 from streamer.topics.table import Bags, rows_of
 
 MAX_COLUMNS = 2**24
@@ -16,19 +16,27 @@ ROWS_AT_ONCE = 2048
 
 
 def bags_of(matrix: Any) -> Bags:
-    """Any sparse or dense matrix. Compressed rows of float32 are not copied."""
-    rows = csr_array(matrix)
-    if rows.ndim != 2 or rows.dtype.kind not in "biuf":
-        raise ValueError(f"expected a matrix of counts, not {rows.ndim}-dimensional {rows.dtype}")
-    if rows.shape[1] > MAX_COLUMNS:
-        raise ValueError(f"the matrix has {rows.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
+    """Any sparse or dense matrix. Compressed rows of float32 are not copied.
+
+    Every row is checked here, so that a refused matrix teaches nothing.
+    """
+    given = matrix if issparse(matrix) else np.asarray(matrix)
+    if given.ndim != 2 or given.dtype.kind not in "biuf":
+        raise ValueError(f"expected a matrix of counts, not {given.ndim}-dimensional {given.dtype}")
+    if (n_columns := given.shape[1]) > MAX_COLUMNS:
+        raise ValueError(f"the matrix has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}")
+    with np.errstate(over="ignore"):
+        rows = csr_array(given if issparse(given) else given.astype(np.float32, copy=False))
+        counts = np.ascontiguousarray(rows.data, np.float32)
     if rows.nnz > MAX_ENTRIES:
         raise ValueError(f"the matrix has over {MAX_ENTRIES:,} entries: pass it in parts")
     indptr, words = (np.ascontiguousarray(part, np.int32) for part in (rows.indptr, rows.indices))
-    with np.errstate(over="ignore"):
-        counts = np.ascontiguousarray(rows.data, np.float32)
-    check_counts(counts)  # all of them, so that a refused matrix teaches nothing
-    return Bags(indptr, words, counts, rows.shape[1])
+    check_counts(counts)
+    if repeats_words(indptr, words, n_columns):
+        summed = csr_array((counts, words, indptr), rows.shape, copy=True)
+        summed.sum_duplicates()
+        return bags_of(summed)
+    return Bags(indptr, words, counts, n_columns)
 
 
 def as_features(bags: Bags) -> Iterator[list[Any]]:
