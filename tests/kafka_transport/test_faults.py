@@ -6,21 +6,34 @@ import os
 import time
 from itertools import islice
 
+import pytest
 from kafka import TopicPartition
-from kafka.admin import ConfigResource
 
+from streamer.transport.kafka.sink import MAX_UNCONFIRMED_MESSAGES
 from tests.support.broker import Broker
 from tests.support.kafka import Topics, before_any_record
 from tests.support.pipeline import Pipeline
 from tests.support.prometheus import eventually
 
-FREEZE_SECONDS = float(os.environ.get("FREEZE_SECONDS", 3))
+FREEZE_SECONDS = float(os.environ.get("FREEZE_SECONDS", 1))
 
 
-def assert_no_spinning(pipeline, seconds=1.5):
-    before = pipeline.cpu_seconds()
-    time.sleep(seconds)
-    assert pipeline.cpu_seconds() - before < seconds / 4
+@pytest.fixture(scope="module")
+def other_broker(_session_broker, tmp_path_factory):
+    """This one creates topics when a writer asks after them."""
+    with Broker(tmp_path_factory.mktemp("other")) as broker:
+        yield broker
+
+
+def assert_no_spinning(pipeline, seconds=1):
+    """It may first work through the records that it had fetched."""
+
+    def rests():
+        before = pipeline.cpu_seconds()
+        time.sleep(seconds)
+        return pipeline.cpu_seconds() - before < seconds / 10
+
+    eventually(rests, "it to leave the processor alone", seconds=30)
 
 
 def running(pipeline, records=200):
@@ -68,6 +81,7 @@ def test_a_frozen_broker_is_waited_for(pipeline, broker):
     running(pipeline).feed(10_000)
     with broker.frozen():
         pipeline.await_unready("waiting for kafka://")
+        assert_no_spinning(pipeline)
         assert_no_spinning(pipeline, FREEZE_SECONDS)
     pipeline.feed(200)
     eventually(lambda: group_offsets(pipeline) == len(pipeline.sent), "it to be back in its group")
@@ -82,6 +96,20 @@ def test_sigterm_with_results_unacknowledged_exits_and_loses_nothing(pipeline, b
         assert pipeline.terminate() == 1
     assert "the next start sends them again" in pipeline.last_words()
     pipeline.start().finish()
+
+
+def test_an_output_that_takes_nothing_stops_the_reading(pipeline, topics, other_broker):
+    downstream = Topics(other_broker)
+    downstream.create(pipeline.output)
+    pipeline.start(output=other_broker.url(pipeline.output), checkpoint_seconds=3600).await_ready()
+    records = 2 * MAX_UNCONFIRMED_MESSAGES
+    with other_broker.frozen():
+        topics.produce(pipeline.input, [b'{"text": "card"}'] * records)
+        pipeline.await_unready("results are not being acknowledged")
+        assert_no_spinning(pipeline)
+        assert pipeline.metric("streamer_records_total") < 0.6 * records
+        eventually(lambda: pipeline.metric("streamer_consumer_lag_records") > records / 4, "lag")
+    eventually(lambda: downstream.size(pipeline.output) == records, "all the predictions")
 
 
 @before_any_record
@@ -149,12 +177,9 @@ def test_an_output_topic_deleted_mid_stream_drops_no_later_result(pipeline, topi
 
 
 def test_a_broker_that_creates_topics_creates_outputs_but_no_input(
-    broker, tmp_path_factory, tmp_path, kafka_client
+    other_broker, tmp_path, kafka_client
 ):
-    with (
-        Broker(tmp_path_factory.mktemp("creating")) as creating,
-        Pipeline(Topics(creating), tmp_path, kafka_client=kafka_client) as pipeline,
-    ):
+    with Pipeline(Topics(other_broker), tmp_path, kafka_client=kafka_client) as pipeline:
         delete(pipeline.topics, pipeline.output)
         pipeline.feed(200)
         pipeline.start().await_ready().await_answers()
@@ -172,9 +197,7 @@ def test_a_refused_result_stops_it_and_is_sent_by_the_next_start(pipeline, topic
     topics.produce(pipeline.input, [record], [os.urandom(4000)])
     words = pipeline.last_words()
     assert pipeline.output in words and "toolarge" in words.lower().replace(" ", "")
-    with topics.admin() as admin:
-        wider = ConfigResource("topic", pipeline.output, {"max.message.bytes": "100000"})
-        admin.alter_configs([wider])
+    topics.configure(pipeline.output, {"max.message.bytes": "100000"})
     pipeline.start().finish()
 
 

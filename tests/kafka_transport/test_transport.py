@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from operator import itemgetter
 from threading import Event
 
 import msgspec
@@ -132,11 +133,34 @@ def test_batches_fit_a_topic_with_a_small_message_limit(topics, connect):
     assert topics.read_all(topic) == values
 
 
+def test_each_key_keeps_its_order_across_many_batches(topics, connect):
+    topic = topics.new("ordered", 3, {"max.message.bytes": "4000"})
+    sink = connect(KafkaSink, topic)
+    sink.start(None, rewind=False)
+    values = [{"key": n % 7, "n": n} for n in range(6000)]
+    for part in (values[:1], values[1:4000], values[4000:]):
+        sink.write(msgspec.json.Encoder().encode_lines(part), [b"%d" % v["key"] for v in part])
+    sink.flush()
+    by_key = itemgetter("key")
+    assert sorted(topics.read_all(topic), key=by_key) == sorted(values, key=by_key)
+
+
+@pytest.mark.parametrize("kafka_client", ["kafka-python"])
+def test_a_refusal_shows_even_in_the_last_part_of_a_split_batch(topics, connect):
+    topic = topics.new("narrowed")
+    sink = connect(KafkaSink, topic, compression="none")
+    sink.start(None, rewind=False)
+    topics.configure(topic, {"max.message.bytes": "4000"})
+    sink.write(b"{}\n" * 20 + json.dumps("x" * 5000).encode() + b"\n")
+    with pytest.raises(StreamerError, match="TooLarge"):
+        sink.flush()
+
+
 def test_no_flush_succeeds_after_a_refused_message(topics, connect):
     topic = topics.new("refusing", configs={"max.message.bytes": "4000"})
     sink = connect(KafkaSink, topic, compression="none")
     sink.start(None, rewind=False)
-    sink.write(json.dumps("x" * 5000).encode() + b"\n")
+    sink.write(b"{}\n" + json.dumps("x" * 5000).encode() + b"\n{}\n")
     for _ in range(2):
         with pytest.raises(StreamerError, match=rf"(?i){topic}.*too ?large"):
             sink.flush()

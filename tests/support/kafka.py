@@ -9,6 +9,7 @@ import pytest
 
 from tests import needs
 from tests.support.broker import JARS, Broker
+from tests.support.prometheus import eventually
 
 CLIENTS = ("kafka-python", "confluent-kafka")
 # For what happens before the choice of client comes into play.
@@ -41,10 +42,22 @@ class Topics:
             admin.create_topics({topic: shape}, wait_for_metadata=True)
         return topic
 
+    def configure(self, topic, configs):
+        """Returns once the broker goes by them."""
+        from kafka.admin import ConfigResource
+
+        def in_force():
+            found = admin.describe_configs([ConfigResource("topic", topic)])["topic"][topic]
+            return configs.items() <= {name: one["value"] for name, one in found.items()}.items()
+
+        with self.admin() as admin:
+            admin.alter_configs([ConfigResource("topic", topic, configs)])
+            eventually(in_force, "the topic's new settings")
+
     def producer(self, settings=None):
         from confluent_kafka import Producer
 
-        return Producer(self._client_settings() | {"enable.idempotence": True} | (settings or {}))
+        return Producer(self.client_settings() | {"enable.idempotence": True} | (settings or {}))
 
     def produce(self, topic, values, keys=None, settings=None, **placement):
         """Dicts are sent as JSON, bytes as they are, and None as a tombstone."""
@@ -66,7 +79,7 @@ class Topics:
         from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
         settings = {"group.id": "tests", "enable.auto.commit": False, "fetch.wait.max.ms": 50}
-        with contextlib.closing(Consumer(self._client_settings() | settings)) as consumer:
+        with contextlib.closing(Consumer(self.client_settings() | settings)) as consumer:
             partitions = consumer.list_topics(topic, seconds).topics[topic].partitions
             consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in partitions])
             deadline = time.monotonic() + seconds
@@ -90,7 +103,7 @@ class Topics:
         """How many offsets the topic has handed out."""
         from confluent_kafka import Consumer, TopicPartition
 
-        settings = self._client_settings() | {"group.id": "tests"}
+        settings = self.client_settings() | {"group.id": "tests"}
         with contextlib.closing(Consumer(settings)) as consumer:
             partitions = consumer.list_topics(topic, 60).topics[topic].partitions
             places = [TopicPartition(topic, partition) for partition in partitions]
@@ -99,7 +112,7 @@ class Topics:
     def read_all(self, topic):
         return self.read(topic, self.size(topic))
 
-    def _client_settings(self):
+    def client_settings(self):
         return {"bootstrap.servers": self.broker.address, "log_level": 0}
 
 

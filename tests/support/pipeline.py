@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import urllib.error
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -87,48 +88,56 @@ class Pipeline:
             s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
         )
 
+    def ready(self):
+        return self.metric("streamer_ready") == 1
+
     def await_ready(self):
-        eventually(lambda: self.metric("streamer_ready"), "the daemon to be ready")
+        eventually(self.ready, "the daemon to be ready")
         return self
 
     def await_unready(self, reason):
         eventually(lambda: reason in self.get("/readyz"), f"/readyz to say {reason!r}")
 
-    def await_answers(self):
+    def await_answers(self, seconds=120):
         wanted = {record["id"] for record in self.sent}
 
         def answered(predictions):
             assert self.process.poll() is None, self.log()
             return wanted <= {prediction["id"] for prediction in predictions}
 
-        return self.topics.read(self.output, answered)
+        return self.topics.read(self.output, answered, seconds)
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def finish(self):
+    def finish(self, seconds=120):
         """Let it catch up, stop it, and check the delivery promise. Gives the predictions."""
-        self.await_answers()
+        self.await_answers(seconds)
         self.await_ready()
         read = lambda: self.metric("streamer_consumer_lag_records") == 0  # noqa: E731
-        eventually(read, "a replay to end")
+        eventually(read, "a replay to end", seconds)
         assert self.terminate() == 0, self.log()
         assert "Traceback" not in self.log(), self.log()
         predictions = self.topics.read_all(self.output)
         assert {one["id"] for one in predictions} == {record["id"] for record in self.sent}
         assert len({one["source"] for one in predictions}) == len(self.sent)
-        figures = load_model(self.job.state).figures()
-        labels = sum("label" in record for record in self.sent)
-        assert (figures.records, figures.labels) == (len(self.sent), labels)
-        self._audit_events(figures)
+        view = load_model(self.job.state).view(topics=False)
+        assert view.figures.records == len(self.sent)
+        labels = Counter(record["label"] for record in self.sent if "label" in record)
+        assert {row.label: row.labelled for row in view.classes if row.labelled} == labels
+        self._audit_events(view, predictions)
         return predictions
 
-    def _audit_events(self, figures):
-        """An event may come twice, but only as an exact copy."""
+    def _audit_events(self, view, predictions):
+        """An event may come twice, but only as an exact copy. No branch goes unannounced."""
         events = {}
         for event in self.topics.read_all(self.events):
             first = events.setdefault(event["event_id"], event)
             assert first | {"time": None} == event | {"time": None}
+        kinds = Counter(event["type"] for event in events.values())
+        assert kinds["drift_detected"] == view.figures.drifts
         births = [e["class_id"] for e in events.values() if e["type"] == "class_discovered"]
-        assert len(births) == len(set(births)) == figures.branches_added
+        assert len(births) == len(set(births)) == view.figures.branches_added
+        declared = {row.class_id for row in view.classes if not row.discovered}
+        assert {one["class_id"] for one in predictions} <= {None, *declared, *births}

@@ -1,10 +1,13 @@
 """The client interface on kafka-python."""
 
 import logging
-from collections import deque
+import random
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
+from threading import Condition
 from typing import Any
 
 import kafka
@@ -12,7 +15,7 @@ from kafka import TopicPartition, errors
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
-from kafka.partitioner import StickyPartitioner
+from kafka.partitioner import murmur2
 
 from streamer.transport.interface import Keys
 from streamer.transport.kafka import client
@@ -21,6 +24,8 @@ from streamer.transport.kafka.endpoint import Endpoint
 
 # The library logs every retry as an error, and records and logins at debug level.
 logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+
+Message = tuple[bytes | None, bytes]  # key and value
 
 _PAUSE_MS = 50
 _FOREVER_MS = 10**12
@@ -175,6 +180,10 @@ class Reader(Consumer, client.Reader):
 
 
 class Producer(Session, client.Producer):
+    """Fills the library's batches itself: its send() spends most of its time on a future and a
+    look at the metadata for each message.
+    """
+
     _network_type = _PacedNetwork
 
     def __init__(self, endpoint: Endpoint, batch_bytes: int, **settings: Any) -> None:
@@ -187,13 +196,16 @@ class Producer(Session, client.Producer):
             "batch_size": batch_bytes,
             "max_request_size": client.MAX_MESSAGE_BYTES,
             "compression_type": None if compression == "none" else compression,
-            "partitioner": StickyPartitioner(),
             "metadata_max_age_ms": 30_000,
             "metrics_enabled": False,
         }
         super().__init__(endpoint, kafka.KafkaProducer, **shared | settings)
-        # The library's flush() hides failures, so each message's own future is the proof.
-        self._unconfirmed: deque[Any] = deque()
+        # The library's flush() hides failures, so the proof is a count of acknowledged messages.
+        self._queued = self._acknowledged = 0
+        self._refusal: str | None = None
+        self._progress = Condition()
+        self._queue = queue = self.raw._accumulator
+        self._release, queue.deallocate = queue.deallocate, self._settle
 
     def request_topic(self) -> None:
         with suppress(Away), self.translating():
@@ -201,25 +213,34 @@ class Producer(Session, client.Producer):
 
     def send(self, values: Sequence[bytes], keys: Keys) -> int:
         self.drain(0)
-        send, topic, note = self.raw.send, self.endpoint.topic, self._unconfirmed.append
-        before = len(self._unconfirmed)
-        with suppress(Away), self.translating():
-            for value, key in zip(values, keys, strict=True):
-                note(send(topic, value, key))
-        return len(self._unconfirmed) - before
+        try:
+            with self.translating():
+                partitions = sorted(self.raw.partitions_for(self.endpoint.topic))
+        except Away:
+            return 0
+        if not partitions:
+            return 0
+        led = self._manager.cluster.available_partitions_for_topic(self.endpoint.topic)
+        anywhere, count = random.choice(list(led or partitions)), len(partitions)
+        placed: defaultdict[int, list[Message]] = defaultdict(list)
+        for message in zip(keys, values, strict=True):
+            key = message[0]
+            at = anywhere if key is None else partitions[(murmur2(key) & 0x7FFFFFFF) % count]
+            placed[at].append(message)
+        self._queued += len(values)
+        for partition, messages in placed.items():
+            self._enqueue(self.place(partition), messages)
+        self.raw._sender.wakeup()
+        return len(values)
 
     def drain(self, seconds: float) -> bool:
-        futures = self._unconfirmed
-        if futures and seconds:
-            with suppress(errors.KafkaTimeoutError):
-                self.raw.flush(seconds)
-        while futures and futures[0].is_done:
-            if futures[0].exception:
-                raise Refused(str(futures[0].exception))
-            futures.popleft()
-        if futures and self._manager.failure and _is_denial(self._manager.failure):
+        with self._progress:
+            done = self._progress.wait_for(lambda: self._acknowledged == self._queued, seconds)
+        if self._refusal:
+            raise Refused(self._refusal)
+        if not done and self._manager.failure and _is_denial(self._manager.failure):
             raise Refused(str(self._manager.failure))
-        return not futures
+        return done
 
     def close(self) -> None:
         try:
@@ -228,3 +249,28 @@ class Producer(Session, client.Producer):
             self.raw._unregister_cleanup()
             self.raw._closed = True
             self.raw._sender.force_close()
+
+    def _enqueue(self, place: TopicPartition, messages: list[Message]) -> None:
+        queue, now, at = self._queue, time.time_ns() // 1_000_000, 0
+        if self.raw.config["transactional_id"]:
+            self.raw._transaction_manager.maybe_add_partition_to_transaction(place)
+        while at < len(messages):
+            queue.append(place, now, *messages[at], [])  # opens a batch if none has room
+            at += 1
+            with queue._tp_lock(place):
+                if batches := queue._batches[place]:  # or that one is already on its way
+                    append = batches[-1].records.append
+                    while at < len(messages) and append(now, *messages[at]):
+                        at += 1
+
+    def _settle(self, batch: Any) -> None:
+        """The library is done with a batch: acknowledged, refused, or split to be sent again."""
+        if batch.is_done:
+            _, _, error_of = batch.produce_future.value
+            with self._progress:
+                if error_of:
+                    self._refusal = self._refusal or str(error_of(0))
+                else:
+                    self._acknowledged += batch.record_count
+                self._progress.notify_all()
+        self._release(batch)

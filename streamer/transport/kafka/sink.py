@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from threading import Event
 
 from streamer.errors import StreamerError
@@ -35,12 +36,15 @@ class KafkaSink(Sink):
         self._link.close()
 
     def write(self, lines: bytes, keys: Keys | None = None) -> None:
+        self.send(lines.split(b"\n")[:-1], keys)
+
+    def send(self, values: list[bytes], keys: Keys | None = None) -> None:
+        """As `write`, for values that may hold any bytes."""
         if self._messages > MAX_UNCONFIRMED_MESSAGES or self._bytes > MAX_UNCONFIRMED_BYTES:
             self.flush()
-        values = lines.split(b"\n")[:-1]
         keys = keys or [None] * len(values)
         self._messages += len(values)
-        self._bytes += len(lines) + sum(map(len, filter(None, keys)))
+        self._bytes += sum(map(len, filter(None, chain(values, keys))))
         with self._failing_for_good():
             for _ in self._tries("the topic takes no messages"):
                 taken = self._producer.send(values, keys)
