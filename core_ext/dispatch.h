@@ -11,5 +11,11 @@
 #define VECTORISED
 #endif
 
-/* Sixteen floats at any address. The compiler splits them into the vectors that it has. */
-typedef float lanes __attribute__((vector_size(64), aligned(4), may_alias));
+/* A vector of floats at any address. One wider than the registers would be many times slower,
+   as GCC passes its pieces through memory. */
+#ifdef __x86_64__
+#define VECTOR_FLOATS 8
+#else
+#define VECTOR_FLOATS 4
+#endif
+typedef float lanes __attribute__((vector_size(4 * VECTOR_FLOATS), aligned(4), may_alias));

@@ -2,12 +2,12 @@
 
 from libc.string cimport memset
 
-from dispatch cimport lanes, prefetch, vectorised
+from dispatch cimport VECTOR_FLOATS, lanes, prefetch, vectorised
 
 import numpy as np
 
 cdef enum:
-    LANES = 16  # floats in the widest vector
+    LANES = 16  # floats in a cache line
     AHEAD = 16  # table rows requested from memory before they are needed
 
 
@@ -45,15 +45,16 @@ def check(const int[::1] indptr, const int[::1] words, Py_ssize_t n_values, Py_s
 
 cdef inline void add_up(
     const int *words, const float *values, Py_ssize_t n, Py_ssize_t n_readable,
-    const float *table, Py_ssize_t width, float *out, int n_vectors,
+    const float *table, Py_ssize_t width, float *out, int n_lines,
 ) noexcept nogil:
-    """One row's product with `n_vectors` * LANES columns. Inlined, its sums stay in registers."""
-    cdef lanes sums[4]
-    cdef Py_ssize_t i, j
+    """One row's product with `n_lines` * LANES columns. Inlined, its sums stay in registers."""
+    cdef lanes sums[16]
+    cdef Py_ssize_t i, j, n_vectors = n_lines * LANES // VECTOR_FLOATS
     memset(sums, 0, sizeof(sums))
     for i in range(n):
-        for j in range(n_vectors):
+        for j in range(n_lines):
             prefetch(table + words[min(i + AHEAD, n_readable - 1)] * width + j * LANES)
+        for j in range(n_vectors):
             sums[j] += values[i] * (<const lanes *>(table + words[i] * width))[j]
     for j in range(n_vectors):
         (<lanes *>out)[j] = sums[j]
