@@ -109,6 +109,8 @@ def serving(options: RunOptions, handle: Handle) -> Iterator[None]:
 def read_taxonomy(path: str) -> list[str]:
     labels = []
     for number, line in enumerate(read_text(path, "--taxonomy").splitlines(), 1):
+        if line.lstrip().partition(" ")[0] == "#":  # "#urgent" is a label
+            continue
         try:
             labels.append(clean_label(line))
         except RecordError as error:

@@ -123,9 +123,10 @@ def test_logs_can_be_json_and_stay_short_under_many_rejects(tmp_path):
 
 def test_a_taxonomy_fixes_spellings_and_can_grow(tmp_path):
     taxonomy = tmp_path / "classes.txt"
-    taxonomy.write_text("Billing/Refund\n\nLegal\n")
+    taxonomy.write_text("# Teams\nBilling/Refund\n\nLegal\n")
     job = Job(tmp_path, RECORDS[:1000], taxonomy=taxonomy).run()
     assert "Billing/Refund" in {p["label"] for p in job.predictions()}
+    assert not load_model(job.state).tree.find("# Teams")
     taxonomy.write_text("Billing/Refund\nLegal/Privacy\n")
     assert load_model(job.run().state).tree.find("legal/privacy")
 
