@@ -12,6 +12,7 @@ from streamer.topics.table import Bags, Counts
 PROBE_STRIDE = 128  # one record in this many is tested before it is learned
 PROBE_MEMORY = 256  # tested records
 PROBE_TOKENS = 1024  # a longer record is scaled down to this
+SAMPLED_WORDS = 2048  # the earliest, which tend to be frequent
 
 
 class OnlineTopics(Stateful):
@@ -53,14 +54,18 @@ class OnlineTopics(Stateful):
 
     def top_words(self, n: int, allowed: Flags) -> list[Ints]:
         """For each topic, up to `n` of the allowed slots, most frequent first."""
-        known = self.table.known[: len(allowed)]
-        slots = np.flatnonzero(known & allowed[: len(known)]).astype(np.int32)
-        rows = self.table.rows[: len(known), : self.table.n_topics]
-        # A word with less than the smoothing says nothing of the topic. Few have more.
-        places, topics = np.nonzero(rows[slots] > self.table.smoothing / self.table.scale)
-        order = np.lexsort((-rows[slots[places], topics], topics))
+        usable = self.table.known[: len(allowed)] & allowed[: len(self.table.known)]
+        rows = self.table.rows[: len(usable), : self.table.n_topics]
+        # A word with less than the smoothing says nothing of the topic.
+        floors = np.full((n, rows.shape[1]), self.table.smoothing / self.table.scale, np.float32)
+        # Nor can one below the n-th of any sample be among the first n. Few words are left.
+        sample = np.vstack([floors, rows[np.flatnonzero(usable)[:SAMPLED_WORDS]]])
+        floor = np.partition(sample, -n, axis=0)[-n]
+        slots, topics = np.divmod(np.flatnonzero(rows >= floor), rows.shape[1])
+        slots, topics = slots[usable[slots]], topics[usable[slots]]
+        order = np.lexsort((-rows[slots, topics], topics))
         starts = np.searchsorted(topics[order], np.arange(1, self.table.n_topics))
-        return [words[:n] for words in np.split(slots[places[order]], starts)]
+        return [words[:n] for words in np.split(slots[order].astype(np.int32), starts)]
 
     def _probe(self, batch: Counts, mask: Flags | None, first: int) -> None:
         """Document completion, over the words that the topics know."""

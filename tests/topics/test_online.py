@@ -39,7 +39,9 @@ def test_an_enormous_record_does_not_take_over_the_perplexity():
     assert 1 < taught(records).perplexity < 100
 
 
-def test_top_words_are_allowed_ones_of_one_theme_with_the_most_frequent_first():
+@pytest.mark.parametrize("sampled", [2, 30, 2048])
+def test_top_words_are_allowed_ones_of_one_theme_with_the_most_frequent_first(monkeypatch, sampled):
+    monkeypatch.setattr("streamer.topics.online.SAMPLED_WORDS", sampled)
     topics, allowed = taught(RECORDS), np.arange(len(EVERY_WORD)) % 2 == 0
     largest = topics.shares().argmax()
     words = topics.top_words(5, allowed)[largest]
