@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import softmax
 
 from streamer.arrays import Floats, Ints, grown
 from streamer.batch import Batch
-from streamer.classifiers.log_loss import gaps, softmax
 from streamer.kernels.topics import Result
 from streamer.options import ModelOptions
 from streamer.state import Stateful
@@ -88,8 +88,7 @@ class Softmax(Stateful):
         return grown(self.weights, n_classes, n_topics)[:n_classes, :n_topics]
 
     def _errors(self, topic_counts: Floats, labels: Ints, n_classes: int) -> Floats:
-        every = np.ones(n_classes, np.bool_)
-        errors = -softmax(gaps(self.score(topic_counts, n_classes), every), every)
+        errors = -softmax(self.score(topic_counts, n_classes), axis=1)
         errors[np.arange(len(labels)), labels] += 1
         return errors
 
