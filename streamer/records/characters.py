@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from functools import cache
+from typing import Literal
+
+from streamer.records.limits import MAX_RECORD_BYTES, RecordError
 
 GAP, LETTER, DIGIT, MARK, IGNORED, UNSPACED, SYMBOL = range(7)
 
@@ -32,6 +35,7 @@ EXCEPTIONS = (
     (0xFFFC, 0xFFFE, GAP),  # stand-ins for what was lost
 )
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")  # in logs; its tail would join the next word
+PILE = re.compile(r"[\W\uff9e\uff9f]{64}")  # every character that can become a mark is among these
 
 
 def fold(text: str) -> str:
@@ -40,8 +44,17 @@ def fold(text: str) -> str:
         text = COLOUR_CODE.sub("", text)
     if text.isascii():
         return text
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return unicodedata.normalize("NFKC", folded.replace("i\N{COMBINING DOT ABOVE}", "i"))
+    text = normalise("NFKC", text)
+    if len(text) > MAX_RECORD_BYTES:  # one ligature can stand for eighteen characters
+        raise RecordError(f"the text expands to more than {MAX_RECORD_BYTES:,} characters")
+    return normalise("NFKC", text.casefold().replace("i\N{COMBINING DOT ABOVE}", "i"))
+
+
+def normalise(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Python puts a pile of marks in order in quadratic time, so a joiner breaks up huge ones."""
+    if unicodedata.is_normalized(form, text):
+        return text
+    return unicodedata.normalize(form, PILE.sub("\\g<0>\N{COMBINING GRAPHEME JOINER}", text))
 
 
 def _roles_below(stop: int) -> bytearray:

@@ -17,6 +17,7 @@ from streamer.records.limits import RecordError
 
 PAIRED_WORDS = 24  # pairs tell short texts apart; in long ones they only cost time
 PAIR = np.uint64(1)  # the bit of a hash that marks a pair of words
+TOO_MANY_WORDS = f"there are more than {limits.MAX_DISTINCT_WORDS:,} distinct words"
 
 # Folded text, JSON counts, or indices with their values.
 Content = str | bytes | msgspec.Raw | tuple[array, array]
@@ -67,7 +68,9 @@ def read_terms(contents: Sequence[Content], ascii_text: bool) -> tuple[Terms, di
     mended, faults = dict(enumerate(contents)), {}
     for row in doubtful:
         try:
-            mended[row] = _mend(contents[row], roles)
+            if verdicts[row] == scan.Verdict.TOO_MANY_WORDS:
+                raise RecordError(TOO_MANY_WORDS)
+            mended[row] = _mend(contents[row])
         except RecordError as error:
             faults[row] = str(error)
             del mended[row]
@@ -84,11 +87,9 @@ def content_of(features: Mapping[Any, Any]) -> bytes:
         except UnicodeEncodeError:
             pass  # named below
     try:
-        content = _named_counts(features.items())
+        return _named_counts(features.items())
     except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise RecordError(f"features must be text, or counts by word: {error}") from None
-    _check_size(content, characters.ASCII_ROLES)
-    return content
 
 
 def indexed_counts(indices: list[Any], values: list[float]) -> Content:
@@ -123,7 +124,7 @@ def _is_normal(letters: bytes) -> bool:
         return False
 
 
-def _mend(content: Content, roles: bytes) -> Content:
+def _mend(content: Content) -> Content:
     """The slow way through a content: a form that the scan accepts, or the reason for none."""
     if isinstance(content, tuple):
         for value in content[1]:
@@ -134,21 +135,18 @@ def _mend(content: Content, roles: bytes) -> Content:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise RecordError(f"the counts are not numbers by word or position: {error}") from None
         content = _named_counts(counts.items() if isinstance(counts, dict) else enumerate(counts))
-    _check_size(content, roles)
     return content
 
 
 def _named_counts(counts: Iterable[tuple[Any, Any]]) -> bytes:
     merged: dict[str, float] = {}
     for word, count in counts:
-        name = unicodedata.normalize("NFC", str(word))
-        merged[name] = _checked(merged.get(name, 0) + _checked(float(count)))
+        if number := _checked(float(count)):
+            name = characters.normalise("NFC", str(word))
+            merged[name] = _checked(merged.get(name, 0) + number)
+            if len(merged) > limits.MAX_DISTINCT_WORDS:
+                raise RecordError(TOO_MANY_WORDS)
     return msgspec.json.encode(merged)
-
-
-def _check_size(content: Content, roles: bytes) -> None:
-    if _scan([content], roles)[1][0] == scan.Verdict.TOO_MANY_WORDS:
-        raise RecordError(f"there are more than {limits.MAX_DISTINCT_WORDS:,} distinct words")
 
 
 def _checked(count: float) -> float:
