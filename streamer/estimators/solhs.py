@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any, Self
 
 import msgspec
+import numpy as np
 from river import base
 
 from streamer.classes.commands import Command
@@ -19,7 +20,7 @@ from streamer.model.model import Model
 from streamer.model.view import Explanation, View
 from streamer.options import ClassifierName, DetectorName, ModelOptions, PriorName, TopicModelName
 from streamer.records.limits import MAX_DISTINCT_WORDS
-from streamer.records.records import records_from_features
+from streamer.records.records import Records, records_from_features
 from streamer.records.terms import content_of
 from streamer.state import State
 
@@ -74,8 +75,9 @@ class SOLHS(Saveable, base.Classifier):
         self.keep_text = keep_text
         self.seed = seed
         chosen = self._get_params() | {"topics": n_topics, "late_label_records": 0}
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in chosen.items()}
         try:
-            self._begin(Model(msgspec.convert(chosen, ModelOptions)))
+            self._begin(Model(msgspec.convert(plain, ModelOptions)))
         except msgspec.ValidationError as error:
             raise ValueError(f"a parameter is not valid: {error}") from None
 
@@ -104,13 +106,13 @@ class SOLHS(Saveable, base.Classifier):
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         """The best leaf's label, or None while there is no class."""
-        path = self._core.predict(records_from_features([x])).label(0)
+        path = self._core.predict(_record(x)).label(0)
         return None if path is None else self._labels.of(path)
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
         """A probability for each class that has had a label, and for the best-fitting branch."""
         core = self._core
-        batch = core.vocabulary.lookup(records_from_features([x]).terms)
+        batch = core.vocabulary.lookup(_record(x).terms)
         chances = core.probabilities(batch)[0]
         layout = core.ledger.layout
         listed = chances > 0
@@ -121,7 +123,7 @@ class SOLHS(Saveable, base.Classifier):
 
     def explain_one(self, x: Features) -> Explanation:
         """Which words decide the prediction for `x`."""
-        return self._core.explain(records_from_features([x]))[0]
+        return self._core.explain(_record(x))[0]
 
     def take_events(self) -> list[Event]:
         """The events since the last call. A record's id in them is its number in the stream."""
@@ -129,9 +131,9 @@ class SOLHS(Saveable, base.Classifier):
         self._events.clear()
         return events
 
-    def declare(self, labels: Iterable[str]) -> None:
+    def declare(self, labels: Iterable[str] | str) -> None:
         """Create classes before any record has them."""
-        self._core.declare(labels)
+        self._core.declare([labels] if isinstance(labels, str) else labels)
 
     def curate(self, command: Command) -> None:
         """Apply one of the commands in `streamer.classes.commands`."""
@@ -187,3 +189,7 @@ class SOLHS(Saveable, base.Classifier):
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}
+
+
+def _record(x: Features) -> Records:
+    return records_from_features([x if isinstance(x, str) else content_of(x)])

@@ -72,6 +72,24 @@ def test_a_bad_parameter_is_named():
         SOLHS(classifier="svm")
 
 
+def test_parameters_from_a_numpy_grid(tmp_path):
+    SOLHS(n_topics=np.int64(8), false_alerts_per_million=np.float32(2)).save(tmp_path / "model")
+    assert SOLHS.load(tmp_path / "model").n_topics == 8
+
+
+def test_one_label_can_be_declared_without_a_list():
+    model = SOLHS()
+    model.declare("billing/refund")
+    assert model.predict_one("hello") == "billing/refund"
+
+
+@pytest.mark.parametrize("record", [b'{"a": 1}', None, "a\ud800", {"a\ud800": 1}])
+def test_learning_and_predicting_refuse_the_same_records(record):
+    for method in (SOLHS().learn_one, SOLHS().predict_one, SOLHS().predict_proba_one):
+        with pytest.raises(ValueError, match="text"):
+            method(record)
+
+
 def test_a_saved_model_continues_identically(tmp_path):
     model = trained(403)
     model.learn_one({"odd": 1}, (1, ("x", None)))
