@@ -1,8 +1,6 @@
-"""The ledger's sums over a batch. As NumPy calls, they would cost a small batch more than its topics."""
+"""The history's sums. As NumPy calls, they would cost a small batch as much as its topics."""
 
 from libc.stdint cimport int64_t, uint8_t
-
-import numpy as np
 
 
 def add_arrivals(
@@ -38,15 +36,3 @@ def add_scores(
             row = numbers[i] // width % n_rows
             scored[row] += weight
             right[row] += weight * hits[i]
-
-
-def narrowed(const float[::1] counts):
-    """The counts as bytes, or None if that would change any."""
-    result = np.empty(counts.shape[0], np.uint8)
-    cdef uint8_t[::1] small = result
-    cdef Py_ssize_t i
-    cdef bint exact = True
-    for i in range(counts.shape[0]):
-        small[i] = <int>min(max(counts[i], <float>0), <float>255)
-        exact &= small[i] == counts[i]
-    return result if exact else None

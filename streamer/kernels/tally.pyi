@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from streamer.arrays import Flags, Floats, Ints, Longs
 
 def add_arrivals(
@@ -9,4 +6,3 @@ def add_arrivals(
 def add_scores(
     numbers: Longs, hits: Flags, weight: int, width: int, oldest: int, scored: Longs, right: Longs
 ) -> None: ...
-def narrowed(counts: Floats) -> NDArray[np.uint8] | None: ...

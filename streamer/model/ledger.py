@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from streamer.classes.tree import Tree, TreeError
 from streamer.discovery.detector import NONE, Finding
 from streamer.model.drift import DriftWatch
 from streamer.model.history import History
-from streamer.model.memory import Place, RecentRecords
+from streamer.model.memory import RecentRecords
 from streamer.model.predictions import Predictions
 from streamer.model.scoreboard import Scoreboard
 from streamer.options import ModelOptions
@@ -24,12 +23,6 @@ UNMATCHED = (
     "no recent record has this label's id: it is too old or yet to come, "
     "or this is a record whose content field is misnamed"
 )
-
-
-class LateLessons(NamedTuple):
-    places: list[Place]
-    ids: list[str]
-    labels: Ints
 
 
 class Ledger(Stateful):
@@ -73,49 +66,52 @@ class Ledger(Stateful):
         serials = np.zeros(len(records), np.int64)
         findings: list[Finding] = []
         if rows := list(compress(range(len(records)), records.labels)):
-            classes = self.tree.recall(filter(None, records.labels))
-            if NONE in classes:
-                classes = [
-                    self._class(str(records.labels[i]), records.positions[i], rejects) for i in rows
-                ]
-            labels[rows] = classes
+            labels[rows] = self._classes(records.labels, records.positions, rejects)
             (taken,) = (labels != NONE).nonzero()
             serials[taken], findings = self._score(
                 first + taken, labels[taken], said.class_ids[taken], records.ids[-1]
             )
-        self.recent.add(first, batch, records.ids, said.class_ids, labels.copy(), serials)
+        self.recent.add(first, batch, records.ids, said.class_ids, labels, serials)
         return labels, findings
 
     def enter_late(
         self, arrived: Sequence[tuple[int, LateLabel]], first: int, rejects: list[Reject]
-    ) -> tuple[LateLessons, list[Finding]]:
-        """The records that have something new to teach, and any drift."""
-        latest: dict[int, tuple[Place, int]] = {}
-        for after, late in arrived:
-            place = self.recent.find(late.id, first + after)
-            if place is None:
-                self.unmatched += 1
-                rejects.append(Reject(late.position, UNMATCHED))
-            elif (label := self._class(late.label, late.position, rejects)) != NONE:
-                self.late += 1
-                latest[place[0].first + place[1]] = place, label
-        places, rows = [], []
-        survivors = self.layout.survivors
-        for number, ((page, row), label) in latest.items():
-            if survivors[page.labels[row]] != label:  # a repeat teaches nothing
-                places.append((page, row))
-                rows.append((number, label, page.labels[row], page.guesses[row], page.serials[row]))
-        numbers, labels, earlier, guesses, serials = np.array(rows, np.int64).reshape(-1, 5).T
+    ) -> tuple[Longs, Ints, list[Finding]]:
+        """The numbers of the records that have something new to teach, their labels, and drift."""
+        afters, late_labels = zip(*arrived, strict=True)
+        ids, names, _, positions = zip(*late_labels, strict=True)
+        numbers = self.recent.numbers(ids, first + np.array(afters))
+        matched = numbers >= 0
+        self.unmatched += len(ids) - int(np.count_nonzero(matched))
+        rejects += [Reject(at, UNMATCHED) for at in compress(positions, (~matched).tolist())]
+        found = matched.tolist()
+        classes = self._classes([*compress(names, found)], [*compress(positions, found)], rejects)
+        labels = np.array(classes, np.int64)
+        numbers, labels = numbers[matched][labels != NONE], labels[labels != NONE]
+        self.late += len(labels)
+        latest = dict(zip(numbers.tolist(), labels.tolist(), strict=True))
+        table = np.array([list(latest), list(latest.values())], np.int64)
+        table = np.concatenate([table, self.recent.outcomes(table[0])])
+        news = self.layout.survivors[table[3]] != table[1]  # a repeat teaches nothing
+        numbers, labels, guesses, earlier, serials = table.compress(news, axis=1)
         fresh = earlier == NONE
         serials[fresh], findings = self._score(
-            numbers[fresh], labels[fresh], guesses[fresh], arrived[-1][1].id
+            numbers[fresh], labels[fresh], guesses[fresh], ids[-1]
         )
         if not fresh.all():
             self._correct(*(a[~fresh] for a in (numbers, labels, earlier, guesses, serials)))
-        for (page, row), label, serial in zip(places, labels, serials, strict=True):
-            page.labels[row], page.serials[row] = label, serial
-        ids = [page.ids[row] for page, row in places]
-        return LateLessons(places, ids, labels.astype(np.int32)), findings
+        self.recent.relabel(numbers, labels, serials)
+        return numbers, labels.astype(np.int32), findings
+
+    def _classes(
+        self, labels: Sequence[str | None], positions: Sequence[int], rejects: list[Reject]
+    ) -> list[int]:
+        """For each label that is not None."""
+        classes = self.tree.recall(filter(None, labels))
+        if NONE not in classes:
+            return classes
+        given = zip(labels, positions, strict=True)
+        return [self._class(label, position, rejects) for label, position in given if label]
 
     def _class(self, label: str, position: int, rejects: list[Reject]) -> int:
         try:

@@ -1,144 +1,142 @@
 """Recent records and what was predicted for them, kept for labels that come late."""
 
-import bisect
+from bisect import bisect_left
 from collections.abc import Sequence
-from operator import attrgetter
-from typing import Any
+from itertools import accumulate, repeat
 
 import numpy as np
-from msgspec import Struct, structs
 
-from streamer.arrays import Floats, Ints, grown
+from streamer.arrays import Floats, Ints, Longs, grown
 from streamer.batch import Batch
-from streamer.kernels import tally
+from streamer.kernels import packing
+from streamer.model.tape import Tape
 from streamer.state import State, Stateful
 
-SMALL_PAGE = 256  # records; a page takes in more until it has this many
-RECORD_BYTES = 150  # beside its words and its id's text: table rows, a string and an index entry
+RECORD_BYTES = 180  # beside its words and its id's text: a row, a string and an index entry
+CELL_BYTES = 4
+SPARE_IDS = 1024  # of forgotten records, so that the list of ids is seldom shifted
 
-
-class Page(Struct):
-    """Consecutive records. Words and counts are in the narrowest type that holds them exactly."""
-
-    first: int  # the first one's number in the stream
-    size_bytes: int
-    ids: list[str]
-    ends: Any
-    words: Any
-    counts: Any
-    guesses: Any
-    labels: Any  # -1 until there is one
-    serials: Any  # the scoreboard's number for each label
-
-    @property
-    def stop(self) -> int:
-        return self.first + len(self.ids)
-
-    def extend(self, later: "Page") -> None:
-        later.ends = later.ends + len(self.words)
-        self.ids += later.ids
-        self.size_bytes += later.size_bytes
-        for name in ("ends", "words", "counts", "guesses", "labels", "serials"):
-            setattr(self, name, np.concatenate((getattr(self, name), getattr(later, name))))
-
-
-Place = tuple[Page, int]  # a record's page, and its row there
+# A record's row: where its cells lie, the length of all earlier ids, the class that was predicted,
+# its label (-1 until there is one), and the scoreboard's number for that label.
+START, STOP, ID_LETTERS, GUESS, LABEL, SERIAL = COLUMNS = range(6)
 
 
 class RecentRecords(Stateful):
-    """Holds `max_records`, or as many as fit in `max_bytes`. Of equal ids, the latest counts."""
+    """Holds `max_records`, or as many as fit in `max_bytes`. Of equal ids, the latest counts.
+
+    A record is known by its number in the stream.
+    """
+
+    saved = ("table", "cells", "id_letters", "reused")
 
     def __init__(self, max_records: int, max_bytes: int) -> None:
         self.max_records = max_records
         self.max_bytes = max_bytes
-        self._pages: list[Page] = []
-        self._bytes = 0
-        self._reused = np.zeros(0, np.int64)  # per slot, the first record with its present word
+        self.table = Tape(np.int64, len(COLUMNS))
+        self.cells = Tape(np.uint32)
+        self.id_letters = 0
+        self.reused: Longs = np.zeros(0, np.int64)  # per slot, the first record with its word
+        self._ids: list[str] = []  # they end where the table does
         # Filled only when a late label asks, so that a stream without any pays nothing.
         self._numbers: dict[str, int] = {}
         self._indexed = 0
 
     def __len__(self) -> int:
-        if not self._pages:
-            return 0
-        return min(self.max_records, self._pages[-1].stop - self._pages[0].first)
+        return self.table.stop - self.table.start
 
     def add(
-        self,
-        first: int,
-        batch: Batch,
-        ids: Sequence[str],
-        guesses: Ints,
-        labels: Ints,
-        serials: np.ndarray,
+        self, first: int, batch: Batch, ids: list[str], guesses: Ints, labels: Ints, serials: Longs
     ) -> None:
         if not self.max_records:
             return
-        words = batch.words.astype(np.uint16 if batch.n_words <= 2**16 else np.int32)
-        small = tally.narrowed(batch.counts)
-        counts = batch.counts.copy() if small is None else small
-        size = words.nbytes + counts.nbytes + len("".join(ids)) + RECORD_BYTES * len(ids)
-        page = Page(
-            first, size, list(ids), batch.indptr[1:].copy(), words, counts, guesses, labels, serials
-        )
-        last = self._pages[-1] if self._pages else None
-        if last and len(last.ids) < SMALL_PAGE and last.size_bytes < self.max_bytes // 64:
-            last.extend(page)
-        else:
-            self._pages.append(page)
-        self._bytes += size
+        table, cells = self.table, self.cells
+        if table.stop != first:  # the memory was switched off for a while
+            self._drop_before(table.stop)
+            self._ids, table.start, table.stop = [], first, first
+        room = cells.room(2 * len(batch.words))
+        bounds = packing.pack(batch.indptr, batch.words, batch.counts, room) + cells.stop
+        letters = np.fromiter(accumulate(map(len, ids), initial=self.id_letters), np.int64)
+        columns = bounds[:-1], bounds[1:], letters[:-1], guesses, labels, serials
+        table.room(len(ids)).T[:] = columns
+        table.stop += len(ids)
+        cells.stop, self.id_letters = int(bounds[-1]), int(letters[-1])
+        self._ids += ids
 
     def trim(self) -> None:
         """Call it once the late labels that came among the added records have been looked up."""
-        pages = self._pages
-        while pages and (
-            self._bytes > self.max_bytes or pages[-1].stop - pages[0].stop >= self.max_records
-        ):
-            self._bytes -= pages.pop(0).size_bytes
-        if len(self._numbers) > 2 * len(self) + SMALL_PAGE:
-            self._numbers, self._indexed = {}, 0
+        held = range(max(self.table.start, self.table.stop - self.max_records), self.table.stop)
+        if held and not self._fits(held.start):
+            held = held[bisect_left(held, True, key=self._fits) :]
+        if held.start > self.table.start:
+            self._drop_before(held.start)
 
-    def find(self, record_id: str, before: int) -> Place | None:
-        """The latest record of this id that is numbered below `before`, which must never fall."""
-        if not self._pages:
-            return None
-        oldest = max(self._pages[0].first, before - self.max_records)
-        self._indexed = max(self._indexed, oldest)
-        while self._indexed < before:
-            page, row = self._place(self._indexed)
-            stop = min(before, page.stop)
-            ids = page.ids[row : stop - page.first]
-            self._numbers.update(zip(ids, range(self._indexed, stop), strict=True))
-            self._indexed = stop
-        number = self._numbers.get(record_id, -1)
-        return self._place(number) if number >= oldest else None
+    def numbers(self, ids: Sequence[str], befores: Longs) -> Longs:
+        """For each id, its latest record that is numbered below its entry of `befores`, or -1.
 
-    def contents(self, places: Sequence[Place]) -> tuple[Ints, Ints, Floats]:
+        `befores` must never fall, within a call or from one to the next.
+        """
+        start, stop = int(befores[0]), int(befores[-1])
+        earlier = self._latest(ids, start)
+        numbers = self._latest(ids, stop) if start < stop else earlier
+        for i in (numbers >= befores).nonzero()[0].tolist():  # its id was used again, after it
+            between = self._ids_of(start, int(befores[i]))[::-1]
+            numbers[i] = befores[i] - 1 - between.index(ids[i]) if ids[i] in between else earlier[i]
+        numbers[numbers < np.maximum(self.table.start, befores - self.max_records)] = -1
+        return numbers
+
+    def find(self, record_id: str, before: int) -> bool:
+        return bool(self.numbers([record_id], np.array([before]))[0] >= 0)
+
+    def outcomes(self, numbers: Longs) -> Longs:
+        """Three rows: these records' guesses, labels and serials."""
+        return self.table.rows[numbers - self.table.start, GUESS:].T
+
+    def relabel(self, numbers: Longs, labels: Longs, serials: Longs) -> None:
+        rows, places = self.table.rows, numbers - self.table.start
+        rows[places, LABEL], rows[places, SERIAL] = labels, serials
+
+    def contents(self, numbers: Longs) -> tuple[Ints, Ints, Floats]:
         """Row pointers, words and counts, without the words that have since lost their slots."""
-        spans = [(p, slice(p.ends[row - 1] if row else 0, p.ends[row])) for p, row in places]
-        words = np.concatenate([page.words[span] for page, span in spans], dtype=np.int32)
-        counts = np.concatenate([page.counts[span] for page, span in spans], dtype=np.float32)
-        lengths = [span.stop - span.start for _, span in spans]
-        indptr = np.cumsum([0, *lengths])
-        if len(self._reused):
-            numbers = np.repeat([page.first + row for page, row in places], lengths)
-            kept = (words >= len(self._reused)) | (self._reused.take(words, mode="clip") <= numbers)
-            indptr = np.concatenate(([0], np.cumsum(kept)))[indptr]
-            words, counts = words[kept], counts[kept]
-        return indptr.astype(np.int32), words, counts
+        spans = self.table.rows[numbers - self.table.start, START : STOP + 1] - self.cells.start
+        return packing.unpack(self.cells.rows, spans, numbers, self.reused)
+
+    def ids(self, numbers: Longs) -> list[str]:
+        return list(map(self._ids.__getitem__, (numbers - self.table.stop).tolist()))
 
     def forget_words(self, slots: Ints, next_record: int) -> None:
-        self._reused = grown(self._reused, int(slots.max()) + 1)
-        self._reused[slots] = next_record
+        self.reused = grown(self.reused, int(slots.max()) + 1)
+        self.reused[slots] = next_record
 
     def state(self) -> State:
-        return {"pages": [structs.asdict(page) for page in self._pages], "reused": self._reused}
+        return super().state() | {"ids": self._ids_of(self.table.start, self.table.stop)}
 
     def restore(self, state: State) -> None:
-        self._pages = [Page(**page) for page in state["pages"]] if self.max_records else []
-        self._bytes = sum(page.size_bytes for page in self._pages)
-        self._reused = state["reused"]
+        if self.max_records:
+            super().restore(state)
+            self._ids = state["ids"]
+            self.trim()
 
-    def _place(self, number: int) -> Place:
-        page = self._pages[bisect.bisect(self._pages, number, key=attrgetter("first")) - 1]
-        return page, number - page.first
+    def _fits(self, oldest: int) -> bool:
+        row = self.table.rows[oldest - self.table.start].tolist()
+        size = RECORD_BYTES * (self.table.stop - oldest) + self.id_letters - row[ID_LETTERS]
+        return size + CELL_BYTES * (self.cells.stop - row[START]) <= self.max_bytes
+
+    def _drop_before(self, oldest: int) -> None:
+        if dropped := oldest - self.table.start:
+            self.cells.start = int(self.table.rows[dropped - 1, STOP])
+        self.table.start = oldest
+        if (forgotten := len(self._ids) - len(self)) > SPARE_IDS:
+            del self._ids[:forgotten]
+        if len(self._numbers) > 2 * len(self) + SPARE_IDS:
+            self._numbers, self._indexed = {}, 0
+
+    def _latest(self, ids: Sequence[str], before: int) -> Longs:
+        start, stop = max(self._indexed, self.table.start), min(before, self.table.stop)
+        if start < stop:
+            self._numbers.update(zip(self._ids_of(start, stop), range(start, stop), strict=True))
+            self._indexed = stop
+        return np.fromiter(map(self._numbers.get, ids, repeat(-1)), np.int64, len(ids))
+
+    def _ids_of(self, start: int, stop: int) -> list[str]:
+        origin = self.table.stop - len(self._ids)
+        return self._ids[start - origin : stop - origin]

@@ -207,10 +207,10 @@ class Model(Stateful):
     def _learn_late(
         self, arrived: list[tuple[int, LateLabel]], first: int, rejects: list[Reject]
     ) -> list[Finding]:
-        (places, ids, labels), findings = self.ledger.enter_late(arrived, first, rejects)
-        if not places:
+        numbers, labels, findings = self.ledger.enter_late(arrived, first, rejects)
+        if not len(numbers):
             return findings
-        indptr, words, counts = self.ledger.recent.contents(places)
+        indptr, words, counts = self.ledger.recent.contents(numbers)
         weights = self.vocabulary.weigh(indptr, words, counts)
         batch = Batch(indptr, words, counts, weights, self.vocabulary.size)
         self.stopwatch.lap("bookkeeping")
@@ -218,7 +218,7 @@ class Model(Stateful):
         self.stopwatch.lap("topics")
         self.classifier.learn(batch, labels)
         self.stopwatch.lap("classifier")
-        findings += self.detector.observe_late(batch, ids, labels)
+        findings += self.detector.observe_late(batch, self.ledger.recent.ids(numbers), labels)
         self.stopwatch.lap("discovery")
         return findings
 

@@ -1,7 +1,8 @@
 """Cuts a batch into steps, by position alone. Each step is predicted whole, then learned."""
 
 from bisect import bisect_left, bisect_right
-from itertools import compress
+from itertools import compress, repeat
+from operator import attrgetter, sub
 from typing import NamedTuple
 
 from streamer.records.records import LateLabel, Records
@@ -39,7 +40,8 @@ class Steps:
         self._size = len(records)
         self._late = records.late_labels
         # For every label, late or not: how many records have been read when it becomes known.
-        self._late_after = [bisect_left(records.positions, late.position) for late in self._late]
+        positions = map(attrgetter("position"), self._late)
+        self._late_after = list(map(bisect_left, repeat(records.positions), positions))
         self._own_after = list(compress(range(1, len(records) + 1), records.labels))
         self._after = sorted(self._own_after + self._late_after)
         self._start = self._labels_done = self._late_done = 0
@@ -56,5 +58,6 @@ class Steps:
             self._labels_done, stop = allowed, self._after[allowed - 1]
         self._start = stop
         self._late_done = self._labels_done - bisect_right(self._own_after, stop)
-        late = range(first_late, self._late_done)
-        return Step(start, stop, [(self._late_after[i] - start, self._late[i]) for i in late])
+        late = slice(first_late, self._late_done)
+        afters = map(sub, self._late_after[late], repeat(start))
+        return Step(start, stop, list(zip(afters, self._late[late], strict=True)))

@@ -1,6 +1,20 @@
-import numpy as np
+import sys
 
-from tests.support.model import feed, labels_of, new_model, predicted, restored, some_tickets
+import numpy as np
+import pytest
+
+from streamer.batch import Batch
+from streamer.model import memory
+from tests.support.model import (
+    decoded,
+    feed,
+    labels_of,
+    new_model,
+    predicted,
+    restored,
+    some_tickets,
+    stored,
+)
 
 
 def record(name, text):
@@ -76,7 +90,7 @@ def test_memory_is_bounded_by_records():
     outcome = feed(model, [late(2699, "x"), late(2700, "x")])
     assert [reject.position for reject in outcome.rejects] == [0]
     assert model.figures().remembered_records == 300
-    assert sum(len(page["ids"]) for page in model.ledger.recent.state()["pages"]) < 700
+    assert len(model.ledger.recent.state()["ids"]) == 300
 
 
 def test_memory_is_bounded_by_bytes():
@@ -95,6 +109,79 @@ def test_a_remembered_record_loses_evicted_words_rather_than_take_their_successo
     model = new_model(max_words=1024)
     feed(model, [{"id": "a", "counts": {"steady": 300.5, "fleeting": 1}}])
     feed(model, [{"counts": {"steady": 1, f"w{i}": 1}} for i in range(1500)])
-    recent = model.ledger.recent
-    _, words, counts = recent.contents([recent.find("a", 1501)])
+    _, words, counts = model.ledger.recent.contents(np.array([0]))
     assert (model.vocabulary.spell(words), counts.tolist()) == (["steady"], [300.5])
+
+
+@pytest.mark.parametrize(("max_records", "max_bytes"), [(40, 2**20), (1000, 9000), (5, 100)])
+def test_the_memory_agrees_with_a_plain_list(max_records, max_bytes, monkeypatch):
+    monkeypatch.setattr(memory, "SPARE_IDS", 3)
+    random = np.random.default_rng(0)
+    recent, seen, oldest = memory.RecentRecords(max_records, max_bytes), [], 0
+    for step in range(300):
+        first, size = len(seen), int(random.integers(1, 20))
+        indptr = np.cumsum([0, *random.integers(6, size=size)], dtype=np.int32)
+        words = random.integers(2**24, size=indptr[-1], dtype=np.int32)
+        counts = random.choice(np.float32([1, 2, 255, 256, 0.5, 1.5]), len(words))
+        ids = [str(name) for name in random.integers(150, size=size)]
+        pairs = list(zip(words.tolist(), counts.tolist(), strict=True))
+        seen += [(ids[i], pairs[indptr[i] : indptr[i + 1]]) for i in range(size)]
+        marks = np.arange(first, len(seen))
+        recent.add(first, Batch(indptr, words, counts, counts, 2**24), ids, marks, marks, marks)
+
+        asked = [str(name) for name in random.integers(150, size=30)]
+        befores = np.sort(random.integers(first, len(seen) + 1, 30))
+        numbers = recent.numbers(asked, befores)
+        for name, before, number in zip(asked, befores, numbers, strict=True):
+            held = range(max(oldest, before - max_records), before)
+            assert number == max((n for n in held if seen[n][0] == name), default=-1)
+        numbers = numbers[numbers >= 0]
+        assert (recent.outcomes(numbers) == numbers).all()
+        assert recent.ids(numbers) == [seen[n][0] for n in numbers]
+        _, words, counts = recent.contents(numbers)
+        assert list(zip(words, counts, strict=True)) == [p for n in numbers for p in seen[n][1]]
+
+        recent.trim()
+        while len(seen) - oldest > max_records or sum(map(cost, seen[oldest:])) > max_bytes:
+            oldest += 1
+        assert len(recent) == len(seen) - oldest
+        if step % 50 == 49:
+            state, recent = stored(recent.state()), memory.RecentRecords(max_records, max_bytes)
+            recent.restore(state)
+
+
+def cost(remembered):
+    name, pairs = remembered
+    return memory.RECORD_BYTES + len(name) + sum(4 if n in (1, 2, 255) else 8 for _, n in pairs)
+
+
+def test_memory_can_be_switched_on_again():
+    state = two_classes(late_label_records=0).state()
+    model = new_model()
+    model.restore(stored(state))
+    assert feed(model, [record("a", "parcel"), late("a", "shipping")]).rejects == []
+
+
+def test_the_bookkeeping_runs_no_python_for_each_record_or_label():
+    def lines_run(size):
+        rows = [record(f"{size}-{i}", "parcel") for i in range(size)]
+        lessons = [row | {"label": "billing"} for row in rows[::2]]
+        records = decoded(lessons + rows + [late(row["id"], "shipping") for row in rows[::2]])
+        lines = []
+
+        def trace(frame, event, _):
+            name = frame.f_code.co_filename  # river's ADWIN takes one label at a time
+            lines.append("/streamer/model/" in name and not name.endswith("drift.py"))
+            return trace
+
+        earlier = sys.gettrace()
+        sys.settrace(trace)
+        model.process(records)
+        sys.settrace(earlier)
+        return sum(lines)
+
+    model = two_classes()
+    model.step_limits = lambda: (2048, 2048)
+    model.ledger.history.width = 1024
+    _, few, many = map(lines_run, (2, 4, 200))
+    assert many < few + 50

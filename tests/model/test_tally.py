@@ -27,12 +27,6 @@ def test_scores():
     assert (scored.tolist(), right.tolist()) == ([-10, 0, -10, -10], [-2, 0, -2, -2])
 
 
-@pytest.mark.parametrize("odd", [0.5, 256, 1e12])
-def test_counts_are_narrowed_only_if_nothing_is_lost(odd):
-    assert tally.narrowed(np.float32([0, 1, 255])).tolist() == [0, 1, 255]
-    assert tally.narrowed(np.float32([0, odd, 255])) is None
-
-
 def test_the_best_class():
     ranks, chances = np.random.default_rng(0).integers(4, size=(2, 40, 9)).astype(np.float32)
     guesses, certainty = choice.best(ranks, chances)
