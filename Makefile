@@ -6,7 +6,7 @@ PYTHON := $(CURDIR)/$(VENV)/bin/python
 INSTALL := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: help install demo test test-cluster test-asan lint kafka bench clean
+.PHONY: help install demo test test-cluster test-asan soak lint kafka bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ test-cluster: install $(VENV)/dev.extra ## Run a learner and scorers on a real b
 
 test-asan: install $(VENV)/dev.extra ## Run the kernels' tests under AddressSanitizer
 	tests/under_asan.sh
+
+soak: install $(VENV)/dev.extra ## Kill the daemon 100 times under load on a real broker
+	$(PYTHON) -m tests.soak
 
 lint: $(VENV)/dev.extra ## Check formatting, lint rules and types
 	$(PYTHON) -m ruff format --check .

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct, inspect
 
+from streamer.cluster.options import UNUSED_BY, ClusterOptions, Role
 from streamer.errors import SettingError
 from streamer.options import ModelOptions
 from streamer.records.fields import FieldNames
@@ -36,6 +37,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     output: Annotated[Text, Meta(description="Where predictions go.")]
     events: Annotated[Text, Meta(description="Where events go.")]
     state: Annotated[Text, Meta(description="The directory that holds the model.")]
+    role: Annotated[Role, Meta(description="All the work, or one part in a cluster.")] = "single"
     rejects: Annotated[
         Text | None, Meta(description="Where bad records go; rejects.jsonl in the state if unset.")
     ] = None
@@ -76,8 +78,9 @@ SECTIONS: dict[str, type[Struct]] = {
     "model": ModelOptions,
     "fields": FieldNames,
     "kafka": KafkaOptions,
+    "cluster": ClusterOptions,
 }
-TABLES = ("fields", "kafka")  # these sections' names begin the names of their settings
+TABLES = ("fields", "kafka", "cluster")  # these sections' names begin those of their settings
 
 
 @dataclass(frozen=True, repr=False)  # it holds secrets
@@ -86,6 +89,7 @@ class Settings:
     model: ModelOptions
     fields: FieldNames
     kafka: KafkaOptions
+    cluster: ClusterOptions
     given: frozenset[str]  # the names of the settings that were not left to their defaults
 
 
@@ -154,12 +158,20 @@ def declared() -> list[Setting]:
     return settings
 
 
-def load(flags: Mapping[str, str | None], environment: Mapping[str, str]) -> Settings:
-    """`flags` holds the text of each flag by its setting's name, and the TOML file as "config"."""
+def load(
+    flags: Mapping[str, str | None], environment: Mapping[str, str], optional: Iterable[str] = ()
+) -> Settings:
+    """`flags` holds the text of each flag by its setting's name, and the TOML file as "config".
+
+    A required setting that is `optional`, or that the role does not use, is "" if not given.
+    """
     settings = declared()
     values = gather(flags, environment)
     given = frozenset(s.name for s in settings if s.field in values[s.section])
-    missing = [s.flag for s in settings if s.default is msgspec.NODEFAULT and s.name not in given]
+    for field in (*optional, *UNUSED_BY.get(values["run"].get("role", ""), ())):
+        values["run"].setdefault(field, "")
+    required = [s for s in settings if s.default is msgspec.NODEFAULT]
+    missing = [s.flag for s in required if s.field not in values[s.section]]
     if missing:
         verb = "is" if len(missing) == 1 else "are"
         raise SettingError(f"{', '.join(missing)} {verb} required, as in: {EXAMPLE}")

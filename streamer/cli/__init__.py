@@ -15,6 +15,8 @@ COMMANDS = {
     "evaluate": "Replay a labelled file to see how the model would do on it.",
     "classes": "List, rename, merge, move or dismiss the classes of a running daemon.",
     "inspect": "Print the tree and topics of a state directory.",
+    "kafka": "Create the Kafka topics that the settings call for.",
+    "check": "Check the settings, the brokers and the topics, and say what to fix.",
 }
 
 

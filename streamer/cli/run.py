@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pkgutil
 import sys
 
 import click
@@ -12,6 +13,12 @@ from streamer.daemon import process
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
+
+RUNNERS = {
+    "single": "streamer.daemon.run:run",
+    "learner": "streamer.cluster.run:run_learner",
+    "scorer": "streamer.cluster.scorer:run_scorer",
+}
 
 
 @click.command("run", params=setting_flags())
@@ -25,7 +32,7 @@ def command(**flags: str | None) -> None:
     chosen = settings.load(flags, os.environ)
     logs.configure(chosen.run.log_level, chosen.run.log_format)
     stop = process.prepare()
-    from streamer.daemon.run import run  # after the signals: NumPy takes a while to load
+    run = pkgutil.resolve_name(RUNNERS[chosen.run.role])  # after the signals: NumPy is slow to load
 
     try:
         run(chosen, stop)

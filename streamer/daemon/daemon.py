@@ -21,7 +21,7 @@ from streamer.daemon.status import Event, Status, Tally
 from streamer.daemon.turns import Turns
 from streamer.model.model import Model, Outcome
 from streamer.records.decode import Decoder
-from streamer.records.records import LateLabel
+from streamer.records.records import LateLabel, Records
 from streamer.state import State
 from streamer.transport.interface import Position, Source
 
@@ -147,7 +147,7 @@ class Daemon:
     def _predict_and_learn(self, decoded: Decoded) -> Outcome:
         records, version = decoded.records, self._model.tree.version
         with self._tally.timing("model"):
-            outcome = self._model.process(records)
+            outcome = self._learn(records)
         structure = self._structure_if_changed(version, outcome.events)
         entry = None if structure is None else self._entry(outcome.events, structure)
         self._delivery.batch(decoded, outcome, entry)
@@ -157,6 +157,9 @@ class Daemon:
             x.position not in refused for x in records.late_labels
         )
         return outcome
+
+    def _learn(self, records: Records) -> Outcome:
+        return self._model.process(records)
 
     def _catch_up(self) -> None:
         """Redo what came through the API before a crash, at the place where it came."""
@@ -179,7 +182,7 @@ class Daemon:
         self._unsaved = True
         self._tally.records_read += len(late)
         records = dataclasses.replace(self.decoder.decode([], []), late_labels=late)
-        outcome = self._model.process(records)
+        outcome = self._learn(records)
         self._tally.counts.late_labels += len(late) - len(outcome.rejects)
         return outcome
 
@@ -197,12 +200,15 @@ class Daemon:
             self._checkpoint_due = 0
         return entry
 
-    def _checkpoint(self, *, last: bool = False) -> None:
-        manifest = msgspec.structs.replace(
+    def _manifest_now(self) -> Manifest:
+        return msgspec.structs.replace(
             self._manifest,
             inputs=self._manifest.inputs | {self._manifest.input: self._position},
             waiting=list(self._waiting),
         )
+
+    def _checkpoint(self, *, last: bool = False) -> None:
+        manifest = self._manifest_now()
         with self._tally.timing("snapshot"):
             # Nothing changes the model after the last one, so that needs no copy.
             model = Frame.of(self._model.state(), copy=not last)

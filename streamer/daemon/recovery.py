@@ -39,7 +39,7 @@ class Beginning:
 def open_model(settings: Settings, stored: Stored | None) -> Model:
     if stored is None:
         return Model(settings.model)
-    model = Model(_reconcile(settings, stored.manifest.options))
+    model = Model(reconcile(settings, stored.manifest.options))
     model.restore(stored.model)
     stored.model.clear()  # or it would keep each table alive after the model outgrows it
     return model
@@ -98,7 +98,7 @@ def begin(
     return Beginning(manifest, entries, new_labels, exact=False)
 
 
-def _reconcile(settings: Settings, stored: ModelOptions) -> ModelOptions:
+def reconcile(settings: Settings, stored: ModelOptions) -> ModelOptions:
     fixed = {k: v for k, v in msgspec.structs.asdict(stored).items() if k not in ADJUSTABLE}
     for name, value in fixed.items():
         if name in settings.given and (wanted := getattr(settings.model, name)) != value:

@@ -60,11 +60,11 @@ def run(settings: Settings, stop: threading.Event) -> None:
         form = FormatCheck(options.input, enabled=not (begun or options.input.startswith(KAFKA)))
         reader = Reader(source, decoder, tally, stop, options.key_is_id)
         with progress_bar(source, daemon, options):
-            _pump(reader, daemon, form, RejectsCap(options), stop)
+            pump(reader, daemon, form, RejectsCap(options), stop)
         summarise(daemon, sinks.rejects.name if options.rejects else str(options.default_rejects))
 
 
-def _pump(
+def pump(
     reader: Reader, daemon: Daemon, form: FormatCheck, cap: RejectsCap, stop: threading.Event
 ) -> None:
     if failure := cap.failure():

@@ -6,9 +6,11 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
+
+from streamer.cluster.options import Role
 
 STAGES = ("decode", "model", "write", "snapshot", "checkpoint")
 BUCKET_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
@@ -47,7 +49,7 @@ class Status(Struct, frozen=True, kw_only=True):
 
     unready: str | None  # the reason, or None when records are flowing
     recovering: bool = False  # the model has yet to catch up with the journal
-    role: Literal["single", "learner", "scorer"] = "single"
+    role: Role = "single"
     started: float
     checkpoint_time: float | None
     checkpoint_bytes: int
@@ -59,6 +61,10 @@ class Status(Struct, frozen=True, kw_only=True):
     offsets: dict[str, int]  # the next offset that the model will see, by partition
     recent_events: list[Event]  # oldest first
     recent_rejects: list[RecentReject]
+    # Of "weights" and "tree": what a learner has published, or what a scorer is using.
+    model_versions: dict[str, int] = {}
+    sample_share: float | None = None  # a learner's: of the unlabelled records
+    learner_silence_seconds: float | None = None  # a scorer's: since the learner last wrote
 
 
 class Tally:
