@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple, TypeVar
@@ -12,15 +13,19 @@ from msgspec import Struct
 from streamer.cluster.editions import NOTICES, Notices
 from streamer.errors import StreamerError
 from streamer.transport.kafka.client import Away, Refused
-from streamer.transport.kafka.link import Link, hang_up
+from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up
 from streamer.transport.kafka.python_client import Producer
 
 T = TypeVar("T")
 
 BATCH_BYTES = 64 << 10
 _FENCED = re.compile(r"ProducerFenced|InvalidProducerEpoch")
-# The broker has dropped the transaction, or an id that was idle for days.
-_LAPSED = re.compile(r"InvalidTxnState|InvalidProducerIdMapping|UnknownProducerId|Abortable")
+# The library gives up on a transactional producer for much less, such as one timeout. A new one
+# cures all but these.
+_LASTING = re.compile(
+    r"Authoriz|Authentic|Sasl|certificate|TooLarge|Unsupported|Incompatible|Policy"
+    r"|Invalid(Record|Topic|TransactionTimeout)"
+)
 
 
 class Superseded(StreamerError):
@@ -75,11 +80,11 @@ class Transactor:
                         self._transact(lambda: results.append(write(self._send)), claim)
                 except Exception as error:
                     self._disconnect()
-                    if isinstance(error, Refused) and _FENCED.search(str(error)):
-                        raise Superseded(self._link) from None
-                    if isinstance(error, Refused) and _LAPSED.search(str(error)):
-                        raise Away(str(error)) from None
-                    raise
+                    if not isinstance(error, Refused) or _LASTING.search(str(error)):
+                        raise
+                    if _FENCED.search(str(error)):
+                        self._await_successor()
+                    raise Away(str(error)) from None
 
             self._link.persist(attempt)
             self._claim = claim
@@ -110,6 +115,12 @@ class Transactor:
         )
         self._call(self._producer.raw.init_transactions)
         return self._last_claim()
+
+    def _await_successor(self) -> None:
+        """A transaction that has timed out is fenced too. A successor soon shows its claim."""
+        deadline = time.monotonic() + 2 * self._link.endpoint.options.timeout_seconds
+        while time.monotonic() < deadline and not self._link.stop.wait(RETRY_SECONDS):
+            self._last_claim()
 
     def _last_claim(self) -> Claim | None:
         if not self._claim.serial:

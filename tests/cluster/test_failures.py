@@ -56,7 +56,9 @@ def test_three_scorers_and_a_learner_come_through_kills(topics, tmp_path):
     # Plain cases of the new kind, many enough that each scorer has one in every round.
     others = tickets(seed=1, warm_up=0, new_kind_from=0)
     probes = (
-        {"id": f"probe-{one['id']}", "text": one["text"]} for one in others if one["kind"] == NEW_KIND
+        {"id": f"probe-{one['id']}", "text": one["text"]}
+        for one in others
+        if one["kind"] == NEW_KIND
     )
 
     def feed(count):
