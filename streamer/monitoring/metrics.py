@@ -37,6 +37,8 @@ class DaemonCollector(Collector):
         status = self._handle.status()
         yield _gauge("info", "The part that this process plays.", _by("role", {status.role: 1}))
         yield from _traffic(status)
+        if status.role != "single":
+            yield from _cluster(status)
         if status.role == "scorer":  # its model is a copy: the learner reports on the original
             return
         yield from _checkpoints(status)
@@ -70,6 +72,13 @@ def _traffic(status: Status) -> Iterator[Metric]:
         buckets = list(zip(bounds, itertools.accumulate(timing.buckets), strict=True))
         stages.add_metric([stage], buckets, timing.seconds)
     yield stages
+
+
+def _cluster(status: Status) -> Iterator[Metric]:
+    versions, silence = _by("part", status.model_versions), status.learner_silence_seconds
+    yield _gauge("model_version", "Published by a learner, or in use by a scorer.", versions)
+    yield _gauge("sample_share", "Of unlabelled records, how many to forward.", status.sample_share)
+    yield _gauge("learner_silence_seconds", "Time since the learner was heard.", silence)
 
 
 def _checkpoints(status: Status) -> Iterator[Metric]:

@@ -39,6 +39,12 @@ def fetch(url):
         return response.read().decode()
 
 
+def check_with_promtool(exposition):
+    command = [needs.program("promtool"), "check", "metrics"]
+    result = subprocess.run(command, input=exposition, text=True, capture_output=True)
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+
+
 class Prometheus:
     def __init__(self, address):
         self.url = f"http://{address}"
