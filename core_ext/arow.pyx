@@ -1,6 +1,7 @@
 """Learns the linear score in the sparse table of cells.pyx."""
 
 from cell_layout cimport CERTAINTY, LINEAR, WIDTH, find
+from ranking cimport offer
 
 import numpy as np
 
@@ -8,42 +9,42 @@ from streamer.kernels.sparse import check
 
 
 def contenders(
-    const float[:, ::1] linear, const int[::1] labels, const int[::1] parents,
-    const double[::1] totals, Py_ssize_t n_rivals, Py_ssize_t depth,
+    const float[:, ::1] linear, const int[:, :] columns, const int[::1] labels,
+    const int[::1] parents, const double[::1] totals, Py_ssize_t n_rivals, Py_ssize_t depth,
 ):
     """For each record, its rivals and then its label's path to the root, padded with -1.
 
-    Rivals are the best-scoring classes within the margin of the label. They have evidence, and
-    do not lie below the label, which would make them right too.
+    `columns` holds the class of each score; a label that is not among them scores 0. Rivals are
+    the best-scoring classes within the margin of the label. They have evidence, and do not lie
+    below the label, which would make them right too.
     """
     cdef Py_ssize_t record, k, n_classes = parents.shape[0]
     check(np.array([0, labels.shape[0]], np.int32), labels, linear.shape[0], n_classes)
-    if min(linear.shape[1], totals.shape[0]) < n_classes or n_rivals < 1:
+    if (
+        columns.shape[0] != linear.shape[0] or columns.shape[1] != linear.shape[1]
+        or totals.shape[0] < n_classes or n_rivals < 1 or depth < 0
+    ):
         raise ValueError("shapes do not match")
     result = np.full((labels.shape[0], n_rivals + depth), -1, np.int32)
     cdef int[:, ::1] out = result
+    cdef float[::1] scores = np.empty(n_rivals, np.float32)
     cdef int c, above
     cdef float bar
     with nogil:
         for record in range(labels.shape[0]):
-            bar = linear[record, labels[record]] - 1
-            for c in range(n_classes):
-                if linear[record, c] <= bar or totals[c] <= 0:
+            bar = -1
+            for k in range(columns.shape[1]):
+                if columns[record, k] == labels[record]:
+                    bar = linear[record, k] - 1
+            scores[:] = bar
+            for k in range(columns.shape[1]):
+                above = c = columns[record, k]
+                if linear[record, k] <= bar or not 0 <= c < n_classes or totals[c] <= 0:
                     continue
-                above = c
                 while above >= 0 and above != labels[record]:
                     above = parents[above]
-                if above >= 0:
-                    continue
-                k = n_rivals - 1
-                while k and (
-                    out[record, k - 1] < 0 or linear[record, out[record, k - 1]] < linear[record, c]
-                ):
-                    out[record, k] = out[record, k - 1]
-                    k -= 1
-                out[record, k] = c
-                if out[record, n_rivals - 1] >= 0:
-                    bar = linear[record, out[record, n_rivals - 1]]
+                if above < 0:
+                    bar = offer(&out[record, 0], &scores[0], n_rivals, c, linear[record, k])
             c = labels[record]
             for k in range(depth):
                 if c > 0:

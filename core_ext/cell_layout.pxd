@@ -14,6 +14,13 @@ cdef enum:  # the numbers in a cell of the blend. Scoring sums the first four at
     CERTAINTY = 4  # one less the variance of the linear weight
     WIDTH = 5
 
+cdef extern from * nogil:
+    """
+    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+    #define add_four(sums, factor, values) (*(quad *)(sums) += (factor) * *(const quad *)(values))
+    """
+    void add_four(float *sums, float factor, const float *values)
+
 
 cdef inline int rank(const int *row, int size, int wanted) noexcept nogil:
     """How many of a row's classes are below `wanted`; a binary search without branches."""

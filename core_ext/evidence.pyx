@@ -6,7 +6,7 @@ Every class in the table must be below `len(parents)`, and `parents` must be a t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cell_layout cimport AHEAD, COMPLEMENT, COUNT, LINEAR, SIZE, START, TREE, WIDTH
+from cell_layout cimport AHEAD, COMPLEMENT, COUNT, LINEAR, SIZE, START, TREE, WIDTH, add_four
 from dispatch cimport prefetch, vectorised
 
 import numpy as np
@@ -14,13 +14,6 @@ import numpy as np
 from streamer.kernels.sparse import check
 
 include "topics/special.pxi"
-
-cdef extern from * nogil:
-    """
-    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-    #define add_four(sums, factor, values) (*(quad *)(sums) += (factor) * *(const quad *)(values))
-    """
-    void add_four(float *sums, float factor, const float *values)
 
 CELL_WIDTH = WIDTH
 
@@ -144,7 +137,7 @@ def refresh(
     const int[::1] parents, const int[::1] downwards, const float[:, ::1] factors,
     float tie, float root_count, float smoothing,
 ):
-    """Work out these words' tree and complement scores from their counts; return each word once.
+    """Work out these words' tree and complement scores from their counts.
 
     A cell's tree score is what its word's counts add to ln theta, in the hierarchy's two passes.
     `factors` holds each class's share and scale. A class with a count needs cells up to the root.
@@ -156,14 +149,12 @@ def refresh(
         or not n_classes == downwards.shape[0] == factors.shape[1]
     ):
         raise ValueError("shapes do not match")
-    result = np.empty(words.shape[0], np.int32)
-    cdef int[::1] distinct = result, order = np.arange(n_classes, dtype=np.int32)
+    cdef int[::1] order = np.arange(n_classes, dtype=np.int32)
     cdef int[::1] starts = np.empty(n_classes + 2, np.int32)
-    cdef unsigned char[::1] seen = np.zeros(spans.shape[0], np.uint8)
     cdef float[::1] ratios = np.zeros(2 * n_classes + 16, np.float32)
     cdef unsigned char[::1] memory = np.zeros(n_classes * sizeof(Node), np.uint8)
     cdef Node *nodes = <Node *>&memory[0]
-    cdef Py_ssize_t i, start, size, n = 0
+    cdef Py_ssize_t i, start, size, n = words.shape[0]
     cdef bint moved = False  # some parent's id is above its child's
     with nogil:
         for i in range(n_classes):
@@ -173,20 +164,15 @@ def refresh(
                 nodes[c].parent, nodes[c].depth = parents[c], nodes[parents[c]].depth + 1
                 depth = nodes[c].depth
                 moved |= parents[c] > c
-        for i in range(words.shape[0]):
-            distinct[n] = words[i]
-            n += 1 - seen[words[i]]
-            seen[words[i]] = 1
         for i in range(n):
-            prefetch(&values[spans[distinct[min(i + AHEAD, n - 1)], START], 0])
-            start, size = spans[distinct[i], START], spans[distinct[i], SIZE]
+            prefetch(&values[spans[words[min(i + AHEAD, n - 1)], START], 0])
+            start, size = spans[words[i], START], spans[words[i], SIZE]
             if moved:
                 order_by_depth(nodes, &classes[start], size, depth, &starts[0], &order[0])
             refresh_word(
                 &classes[start], &values[start, 0], size, &order[0], nodes, &ratios[0],
                 tie, root_count, smoothing,
             )
-    return result[:n]
 
 
 def fuse(
@@ -213,6 +199,9 @@ def fuse(
     cdef float *row
     with nogil:
         for i in range(words.shape[0]):
+            place = spans[words[min(i + AHEAD, last)], START]
+            prefetch(&classes[place])
+            prefetch(&values[place, 0])
             prefetch(&fused[words[min(i + AHEAD, last)], 0])
             prefetch(&fused[words[min(i + AHEAD, last)], n_classes - 1])
             span, row = &spans[words[i], 0], &fused[words[i], 0]

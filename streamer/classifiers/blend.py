@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamer.arrays import Doubles, Flags, Floats, Ints, grown
+from streamer.arrays import Flags, Floats, Ints, grown
 from streamer.batch import Batch
 from streamer.classes.tree import Tree
-from streamer.classifiers.classifier import Classifier
-from streamer.classifiers.evidence import WordEvidence
+from streamer.classifiers.classifier import MANY_CLASSES, SHORTLIST, Classifier
+from streamer.classifiers.evidence import Lesson, WordEvidence
 from streamer.classifiers.exemplars import Exemplars
 from streamer.classifiers.fading import Fading
 from streamer.classifiers.mixer import Mixer
@@ -20,15 +20,14 @@ PARTS = {
     "linear": 3.0,
     "hierarchy": 0.3,
     "complement": 1.0,
-    "frequency": 0.3,
     "topics": 0.1,
     "exemplars": 2.0,
 }
-LINEAR, FREQUENCY, TOPICS, EXEMPLARS = 0, 3, 4, 5
+LINEAR, TOPICS, EXEMPLARS = 0, 3, 4
 WORDS = slice(0, 3)
 
-SCORES_AT_ONCE = 2**17  # records by classes
-LABELS_AT_ONCE = 256
+RECORDS_AT_ONCE = 256  # so that their scores stay in the cache
+EXPECTED = 0.9  # a label that was given a lower probability is a surprise
 
 # Exemplars cost as much as a dense vector does, so they are kept only for records that nearly are.
 DENSE_WORDS = 4096  # in the vocabulary, at most
@@ -42,7 +41,7 @@ REST_LABELS = 65_536  # before they are tried again
 class Blend(Classifier):
     saved = (
         *("words", "profiles", "exemplars", "mixer", "fading"),
-        *("sizes", "length", "trial", "gain"),
+        *("taught", "records", "length", "trial", "gain"),
     )
 
     def __init__(self, options: ModelOptions, tree: Tree, without: str = "") -> None:
@@ -53,7 +52,8 @@ class Blend(Classifier):
         self.exemplars = Exemplars()
         self.mixer = Mixer(np.array(list(PARTS.values())))
         self.fading = Fading(options.half_life)
-        self.sizes: Doubles = np.zeros(0)  # each class's labelled records, faded
+        self.taught: Flags = np.zeros(0, bool)
+        self.records = 0.0  # labelled ones, faded
         self.length = 0.0  # the words of all those records
         self.trial = 0  # labels since the exemplars' last review; negative while they rest
         self.gain = 0.0  # the log loss that they have saved since
@@ -62,48 +62,67 @@ class Blend(Classifier):
     def score(self, batch: Batch) -> Floats:
         used = self._used(batch)
         scores = None if used[EXEMPLARS] else self.words.fused_score(batch)
-        if scores is None:
-            scores = np.empty((len(batch), len(self.tree)), np.float32)
-            for rows, piece in self._pieces(batch, 1024):
-                scores[rows] = self.mixer.mix(self._parts(piece, used), used)
+        if scores is not None:
+            if used[TOPICS] and batch.topics is not None:
+                profiled = self.profiles.score(batch.topics)
+                profiled *= self.mixer.weights_of(used)[TOPICS]
+                scores[:, : profiled.shape[1]] += profiled
             return scores
-        weights = self.mixer.weights_of(used)
-        scores += weights[FREQUENCY] * self._frequencies()
-        if batch.topics is not None and weights[TOPICS]:
-            profiled = self.profiles.score(batch.topics)
-            scores[:, : profiled.shape[1]] += weights[TOPICS] * profiled
+        scores = np.full((len(batch), len(self.tree)), -np.inf, np.float32)
+        for rows, piece in _pieces(batch):
+            columns, parts = self._parts(piece, used, np.full(len(piece), -1, np.int32))
+            if self._prunes:
+                np.put_along_axis(scores[rows], columns, self.mixer.mix(parts, used), axis=1)
+            else:
+                scores[rows] = self.mixer.mix(parts, used)
         return scores
 
     def learn(self, batch: Batch, labels: Ints) -> None:
-        for rows, piece in self._pieces(batch, LABELS_AT_ONCE):
+        for rows, piece in _pieces(batch):
             self._learn_piece(piece, labels[rows])
 
     def forget_words(self, slots: Ints) -> None:
         self.words.forget_words(slots)
         self.exemplars.forget_words(slots)
 
-    def _parts(self, batch: Batch, used: Flags) -> Floats:
-        """Each part's scores: (parts, records, classes)."""
-        parts = np.zeros((len(PARTS), len(batch), len(self.tree)), np.float32)
+    @property
+    def _prunes(self) -> bool:
+        return len(self.tree) > MANY_CLASSES
+
+    def _parts(self, batch: Batch, used: Flags, labels: Ints) -> tuple[Ints, Floats]:
+        """The classes in play for each record, and each part's scores: (parts, records, those).
+
+        A record's label is always in play, unless it is -1.
+        """
+        width = SHORTLIST if self._prunes else len(self.tree)
+        parts = np.zeros((len(PARTS), len(batch), width), np.float32)
+        topics = batch.topics if used[TOPICS] else None
+        if self._prunes:
+            mix = self.mixer.weights_of(used)[WORDS]
+            columns = self.words.shortlist(batch, labels, self._taught(), mix, parts[WORDS])
+            if topics is not None and len(self.profiles.sizes):
+                parts[TOPICS] = self.profiles.score_some(topics, columns)
+            return columns, parts
         self.words.score(batch, parts[WORDS])
-        parts[FREQUENCY] = self._frequencies()
-        if batch.topics is not None:
-            profiled = self.profiles.score(batch.topics)
+        if topics is not None:
+            profiled = self.profiles.score(topics)
             parts[TOPICS, :, : profiled.shape[1]] = profiled
         if used[EXEMPLARS]:
             self.exemplars.score(batch, parts[EXEMPLARS])
-        return parts
+        return np.arange(width, dtype=np.int32)[None].repeat(len(batch), axis=0), parts
 
     def _learn_piece(self, batch: Batch, labels: Ints) -> None:
-        used = self._used(batch)
-        parts = self._parts(batch, used)
-        self._judge(parts, used, labels)
+        used, self.taught = self._used(batch), self._taught()
+        known = np.where(self.taught[labels], labels, -1)
+        columns, parts = self._parts(batch, used, known)
+        surprising = self._judge(columns, parts, used, known)
         fade = self.fading.advance(len(batch))
         weights = self.mixer.weights_of(_but_exemplars(used))[WORDS]
-        self.words.learn(batch, labels, parts[LINEAR], fade, weights)
+        self.words.learn(Lesson(batch, labels, columns, parts[LINEAR], surprising), fade, weights)
         if batch.topics is not None:
-            self.profiles.learn(batch.topics, labels)
-        self.sizes = self._class_sizes() * fade + np.bincount(labels, minlength=len(self.tree))
+            self.profiles.learn(batch.topics, labels, urgent=bool(known.min() < 0))
+        self.taught[labels] = True
+        self.records = self.records * fade + len(batch)
         self.length = self.length * fade + len(batch.words)
         self.trial += len(batch)
         if self.trial >= TRIAL_LABELS:
@@ -114,23 +133,27 @@ class Blend(Classifier):
         elif len(self.exemplars):
             self.exemplars = Exemplars()
 
-    def _judge(self, parts: Floats, used: Flags, labels: Ints) -> None:
-        """Weigh the parts by the records whose class they could have known."""
-        taught = self._class_sizes() > 0
-        known = taught[labels]
-        if not known.all():
-            parts, labels = np.ascontiguousarray(parts[:, known]), labels[known]
-        if not len(labels):
-            return
+    def _judge(self, columns: Ints, parts: Floats, used: Flags, known: Ints) -> Flags:
+        """Weigh the parts by the records whose class is known, not -1. Returns the surprises."""
+        novel = known < 0
+        if novel.all():
+            return novel
+        answers = known
+        allowed = self.taught
+        if self._prunes:
+            places = (columns == known[:, None]).argmax(axis=1)
+            answers, allowed = np.where(novel, -1, places).astype(np.int32), allowed[columns]
+        right = np.arange(len(answers)), answers
+        chances = self.mixer.chances(parts, used, allowed)
         if used[EXEMPLARS]:
-            others = _but_exemplars(used)
-            worse, better = (self.mixer.losses(parts, u, labels, taught) for u in (others, used))
-            self.gain += float((worse - better).sum())
-        self.mixer.learn(parts, used, labels, taught)
+            without = self.mixer.chances(parts, _but_exemplars(used), allowed)
+            self.gain += float(np.log(chances[right][~novel] / without[right][~novel]).sum())
+        self.mixer.learn(parts, used, chances, answers)
+        return novel | (chances[right] < EXPECTED)
 
     def _used(self, batch: Batch) -> Flags:
         used = self._wanted.copy()
-        used[TOPICS] &= batch.topics is not None
+        used[TOPICS] = batch.topics is not None and used[TOPICS]
         used[EXEMPLARS] = len(self.exemplars) > 0 and self._suits_exemplars(batch)
         return used
 
@@ -140,20 +163,18 @@ class Blend(Classifier):
             and self.trial >= 0
             and batch.n_words <= DENSE_WORDS
             and len(self.tree) <= DENSE_CLASSES
-            and self.length >= DENSE_SHARE * batch.n_words * self.sizes.sum()
+            and self.length >= DENSE_SHARE * batch.n_words * self.records
         )
 
-    def _class_sizes(self) -> Doubles:
-        return grown(self.sizes, len(self.tree))[: len(self.tree)]
+    def _taught(self) -> Flags:
+        return grown(self.taught, len(self.tree))[: len(self.tree)]
 
-    def _frequencies(self) -> Floats:
-        return np.log1p(self._class_sizes(), dtype=np.float32)
 
-    def _pieces(self, batch: Batch, most: int) -> Iterator[tuple[slice, Batch]]:
-        stride = max(1, min(most, max(32, SCORES_AT_ONCE // len(self.tree))))
-        for start in range(0, len(batch), stride):
-            rows = slice(start, min(start + stride, len(batch)))
-            yield rows, batch if stride >= len(batch) else batch.take(np.arange(start, rows.stop))
+def _pieces(batch: Batch) -> Iterator[tuple[slice, Batch]]:
+    for start in range(0, len(batch), RECORDS_AT_ONCE):
+        rows = slice(start, min(start + RECORDS_AT_ONCE, len(batch)))
+        whole = len(batch) <= RECORDS_AT_ONCE
+        yield rows, batch if whole else batch.take(np.arange(start, rows.stop))
 
 
 def _but_exemplars(used: Flags) -> Flags:

@@ -4,16 +4,16 @@ import numpy as np
 
 from streamer.arrays import Doubles, Flags, Floats, Ints, grown
 from streamer.batch import Batch
-from streamer.classifiers.classifier import Classifier
-from streamer.classifiers.log_loss import gaps, moments, softmax
+from streamer.classifiers.classifier import MANY_CLASSES, SHORTLIST, Classifier
+from streamer.classifiers.newton import Newton
+from streamer.kernels import odds
 from streamer.state import Stateful
 
 MEMORY = 2000  # labelled records that the curve follows
 TYPICAL_LOG_LENGTH = 4.0
-LEAST_GAP = 1e-12
 
 # For ln a, b and c: how firmly each is held at first, and its bounds.
-DOUBT = np.diag([2.0, 20.0, 20.0])
+DOUBT = np.array([2.0, 20.0, 20.0])
 LOWEST, HIGHEST = np.array([[-12, -1.5, 0.25], [6, 1, 2]])
 
 
@@ -24,27 +24,28 @@ class Calibrated(Stateful):
     were made before their labels were learned.
     """
 
-    saved = ("classifier", "taught", "n_labels", "curve", "curvature")
+    saved = ("classifier", "taught", "n_labels", "curve", "newton")
 
     def __init__(self, classifier: Classifier) -> None:
         self.classifier = classifier
         self.taught: Flags = np.zeros(0, bool)
         self.n_labels = 0
         self.curve: Doubles = np.array([0.0, 0.0, 1.0])  # ln a, b and c
-        self.curvature: Doubles = np.zeros((3, 3))
+        self.newton = Newton(DOUBT, MEMORY)
 
     def probabilities(self, batch: Batch) -> Floats:
-        """(records, classes): 0 for a class that has had no label. No effects."""
+        """(records, classes): 0 for a class that is untaught or off the shortlist. No effects."""
         n_classes = len(self.classifier.tree)
         if not self.n_labels or not len(batch):
             return np.zeros((len(batch), n_classes), np.float32)
-        taught = grown(self.taught, n_classes)[:n_classes]
-        below = gaps(np.asarray(self.classifier.score(batch), np.float32), taught)
-        scale, slope, power = self.curve.tolist()
-        np.log(below.clip(LEAST_GAP, 1 / LEAST_GAP, out=below), out=below)
-        below *= power
-        below += (scale + slope * _log_lengths(batch))[:, None]
-        return softmax(np.exp(below, out=below), taught)
+        taught = self._taught(n_classes)
+        scores = np.ascontiguousarray(self.classifier.score(batch), np.float32)
+        if n_classes <= MANY_CLASSES:
+            return self._chances(batch, scores, taught)
+        columns, best = odds.best(scores, taught, SHORTLIST)
+        scores.fill(0)
+        np.put_along_axis(scores, columns, self._chances(batch, best, taught[columns]), axis=1)
+        return scores
 
     def learn(self, batch: Batch, labels: Ints, probabilities: Floats | None = None) -> None:
         """`probabilities`, if given, are those predicted for these records before this call."""
@@ -62,20 +63,28 @@ class Calibrated(Stateful):
     def forget_words(self, slots: Ints) -> None:
         self.classifier.forget_words(slots)
 
-    def _tune(self, batch: Batch, labels: Ints, probabilities: Floats) -> None:
-        """One online Newton step, from the records whose class could have been predicted."""
-        rows = np.flatnonzero(labels < probabilities.shape[1])
-        rows = rows[probabilities[rows, labels[rows]] > 0]
-        if not len(rows):
+    def _taught(self, n_classes: int) -> Flags:
+        return grown(self.taught, n_classes)[:n_classes]
+
+    def _chances(self, batch: Batch, scores: Floats, allowed: Flags) -> Floats:
+        scale, slope, power = self.curve.tolist()
+        scales = np.exp((scale + slope * _log_lengths(batch)) / power)
+        return odds.softmax(scores, allowed, scales, power)
+
+    def _tune(self, batch: Batch, labels: Ints, chances: Floats) -> None:
+        """Learn the curve from the records whose class could have been predicted."""
+        known = self._taught(len(self.classifier.tree))[labels]
+        if not self.n_labels:
             return
-        chances = probabilities[rows]
-        odds = np.log(np.maximum(chances / chances.max(axis=1, keepdims=True), 1e-30))
-        terms = [odds, odds * _log_lengths(batch)[rows, None], odds * np.log(LEAST_GAP - odds)]
-        slope, curvature = moments(np.array(terms), chances, labels[rows])
-        self.curvature *= np.exp(-len(rows) / min(MEMORY, 20 + self.n_labels / 4))
-        self.curvature += curvature
-        scale, tilt, power = np.linalg.solve(self.curvature + DOUBT, slope).clip(-0.3, 0.3)
-        self.curve = (self.curve * (1 + power) + (scale, tilt, 0)).clip(LOWEST, HIGHEST)
+        if chances.shape[1] > MANY_CLASSES:
+            columns, chances = odds.best(chances, self._taught(chances.shape[1]), SHORTLIST)
+            listed = columns == labels[:, None]
+            last = (chances > 0).sum(axis=1) - 1  # stands for every class that was left off
+            labels = np.where(listed.any(axis=1), listed.argmax(axis=1), last).astype(np.int32)
+        terms = odds.curve_terms(chances, _log_lengths(batch))
+        if (step := self.newton.observe(terms, chances, np.where(known, labels, -1))) is not None:
+            scale, tilt, power = step.clip(-0.3, 0.3)
+            self.curve = (self.curve * (1 + power) + (scale, tilt, 0)).clip(LOWEST, HIGHEST)
 
 
 def _log_lengths(batch: Batch) -> Floats:

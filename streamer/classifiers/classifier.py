@@ -8,6 +8,10 @@ from streamer.classes.tree import Tree
 from streamer.options import ModelOptions
 from streamer.state import Stateful
 
+# In a tree of more classes than this, only a record's best few get a probability.
+MANY_CLASSES = 1024
+SHORTLIST = 32
+
 
 class Classifier(Stateful, ABC):
     """Column c of every result belongs to the class whose id is c.

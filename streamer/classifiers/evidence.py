@@ -1,13 +1,15 @@
 """The blend's three scores that are sums over a record's words, kept in one sparse table."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from streamer.arrays import LANES, Floats, Ints, aligned_zeros, grown
+from streamer.arrays import LANES, Flags, Floats, Ints, aligned_zeros, grown
 from streamer.batch import Batch
 from streamer.classes.tree import ROOT, Tree
 from streamer.classifiers.levels import Levels
-from streamer.classifiers.table import WordTable
-from streamer.kernels import arow, evidence, sparse
+from streamer.classifiers.table import SIZE, WordTable
+from streamer.kernels import arow, evidence, shortlist, sparse
 from streamer.state import State, Stateful
 
 # Counts here are sums of `Batch.weights`, to which a record adds about the root of its length.
@@ -21,19 +23,35 @@ CAUTION = 1.0  # AROW's r
 STALE_GROWTH = 1.25
 STALE_LABELS = 4096
 
+COMMON_CELLS = 256  # a word with more is looked up only for a record's shortlist
+
 FUSED_CLASSES = 64  # most classes, and most words times classes, for a dense copy of the scores
 FUSED_CELLS = 2**23
+
+
+class Lesson(NamedTuple):
+    """Labelled records, and what was made of them before they were learned."""
+
+    batch: Batch
+    labels: Ints
+    columns: Ints  # the class of each score
+    linear: Floats
+    surprising: Flags
 
 
 class WordEvidence(Stateful):
     """Scores, in order: a linear one, the hierarchy's likelihood, the complement's unlikelihood.
 
     Logarithms are taken while learning, so scoring only adds. A word's tree score also depends,
-    weakly, on the classes' totals; until the word is next learned, it uses slightly older ones.
+    weakly, on the classes' totals; until the word is next refreshed, it uses slightly older ones.
+    A record's counts are refreshed at once if it came as a surprise, and otherwise with the rest.
     With few classes, the three scores are also kept as one weighted sum in a dense table.
     """
 
-    saved = ("table", "parents", "n_words", "weights", "refreshed_total", "stale_labels")
+    saved = (
+        *("table", "parents", "n_words", "weights"),
+        *("factors", "bases", "refreshed_total", "stale_labels"),
+    )
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -45,15 +63,22 @@ class WordEvidence(Stateful):
         self.stale_labels = 0
         self._levels = Levels(self.parents)
         self._fused: Floats | None = None
+        self._padded: Ints | None = None
         self._weigh_classes()
 
     def score(self, batch: Batch, out: Floats) -> None:
         """Fill in `out`, which holds (3, records, classes) zeros."""
-        _, classes, values = self.table.arrays
-        self._spans = grown(self._spans, batch.n_words)
-        rows = batch.indptr, batch.words, batch.weights
-        shape = self.parents, self._levels.downwards
-        evidence.score(self._spans, classes, values, *rows, *shape, self._bases, out)
+        evidence.score(*self._scoring(batch), out)
+
+    def shortlist(
+        self, batch: Batch, labels: Ints, taught: Flags, mix: Floats, out: Floats
+    ) -> Ints:
+        """Each record's best classes under `mix`, with its label unless that is -1.
+
+        Their scores go to `out`, which is (3, records, shortlist). The root fills empty places.
+        """
+        taught = taught[: len(self.parents)]
+        return shortlist.score(*self._scoring(batch), taught, mix, labels, COMMON_CELLS, out)
 
     def fused_score(self, batch: Batch) -> Floats | None:
         """The sum of the scores under recent weights, if it can be had from the dense table."""
@@ -61,61 +86,88 @@ class WordEvidence(Stateful):
             return None
         self._fused = _with_rows(self._fused, batch.n_words)
         sums = sparse.project(batch.indptr, batch.words, batch.weights, self._fused)
-        scores = np.zeros((len(batch), len(self.tree)), np.float32)
         known = len(self.parents)
-        scores[:, :known] = sums[:, :known] + sums[:, :1] * (self.weights[1:] @ self._bases)
-        return scores
+        scores = sums[:, :1] * (self.weights[1:] @ self.bases)
+        scores += sums[:, :known]
+        return (
+            scores
+            if known == len(self.tree)
+            else np.pad(scores, ((0, 0), (0, len(self.tree) - known)))
+        )
 
-    def learn(
-        self, batch: Batch, labels: Ints, linear: Floats, fade: float, weights: Floats
-    ) -> None:
-        """`linear` is the batch's first score. What was learned before is scaled by `fade`."""
+    def learn(self, lesson: Lesson, fade: float, weights: Floats) -> None:
+        """What was learned before is scaled by `fade`."""
+        batch, labels, columns, linear, surprising = lesson
         table, rows = self.table, (batch.indptr, batch.words, batch.weights)
-        self.n_words = max(self.n_words, batch.n_words)
+        self.n_words, self._padded = max(self.n_words, batch.n_words), None
         table.reserve(self.n_words, len(self.tree))
         changed = self._follow_tree()
         if fade < 1:
+            self._weigh_classes()
+            self._refresh(self._all_words())  # or an ancestor's new cell would be taken for spent
             table.fade(fade)
         wanted = arow.contenders(
-            linear, labels, self.parents, table.totals, RIVALS, self._levels.depth
+            linear, columns, labels, self.parents, table.totals, RIVALS, self._levels.depth
         )
         table.insert(batch.indptr, batch.words, wanted)
         table.add(*rows, labels)
         arow.separate(*table.arrays, *rows, labels, wanted[:, :RIVALS], CAUTION)
         changed |= table.trim()
-        self._weigh_classes()
         self.stale_labels += len(batch)
         total = float(table.totals.sum())
         stale = total > STALE_GROWTH * self.refreshed_total or self.stale_labels > STALE_LABELS
         if changed or stale or fade < 1:
             self.weights, self.refreshed_total, self.stale_labels = weights, total, 0
-            self._refresh(np.arange(self.n_words, dtype=np.int32))
+            self._weigh_classes()
+            self._refresh(self._all_words())
             self._fuse_all()
-        else:
-            self._fuse(self._refresh(batch.words))
+            return
+        if surprising.any() or self.bases.shape[1] < len(self.parents):
+            self._weigh_classes()
+            self._refresh(_words_of(batch, surprising))
+        if self._fused is not None and (moved := surprising | (wanted[:, 0] >= 0)).any():
+            self._fuse(_words_of(batch, moved))
 
     def forget_words(self, slots: Ints) -> None:
         self.table.forget_words(slots)
+        self._padded = None
         self._weigh_classes()
         self._fuse(slots[slots < self.n_words])
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._levels = Levels(self.parents)
-        self._weigh_classes()
         self._fuse_all()
 
-    def _refresh(self, words: Ints) -> Ints:
-        shape = self.parents, self._levels.downwards, self._factors
-        return evidence.refresh(
-            *self.table.arrays, words, *shape, TIE, ROOT_COUNT, COMPLEMENT_SMOOTHING
-        )
+    def _scoring(
+        self, batch: Batch
+    ) -> tuple[Ints, Ints, Floats, Ints, Ints, Floats, Ints, Ints, Floats]:
+        """The first arguments of the kernels that score."""
+        spans = self.table.spans
+        if len(spans) < batch.n_words:  # a padded copy, since scoring leaves the table be
+            self._padded = spans = grown(
+                spans if self._padded is None else self._padded, batch.n_words
+            )
+        cells = spans, self.table.classes, self.table.values
+        rows = batch.indptr, batch.words, batch.weights
+        return *cells, *rows, self.parents, self._levels.downwards, self.bases
+
+    def _all_words(self) -> Ints:
+        return np.flatnonzero(self.table.spans[:, SIZE]).astype(np.int32)
+
+    def _refresh(self, words: Ints) -> None:
+        shape = self.parents, self._levels.downwards, self.factors
+        evidence.refresh(*self.table.arrays, words, *shape, TIE, ROOT_COUNT, COMPLEMENT_SMOOTHING)
 
     def _fuse_all(self) -> None:
-        self._fused = None
-        if 1 < len(self.parents) <= FUSED_CLASSES:
-            self._fused = aligned_zeros(0, -(-len(self.parents) // LANES) * LANES)
-            self._fuse(np.arange(self.n_words, dtype=np.int32))
+        width = -(-len(self.parents) // LANES) * LANES
+        if not 1 < len(self.parents) <= FUSED_CLASSES:
+            self._fused = None
+        elif self._fused is None or self._fused.shape[1] != width:
+            self._fused = aligned_zeros(0, width)
+        else:
+            self._fused[:, 1:] = 0
+        self._fuse(self._all_words())
 
     def _fuse(self, words: Ints) -> None:
         if self._fused is None or self.n_words * self._fused.shape[1] > FUSED_CELLS:
@@ -146,10 +198,15 @@ class WordEvidence(Stateful):
         ties[ROOT] = self.n_words * ROOT_COUNT
         scales = 1 / (ties + masses)
         everything = totals.sum() + self.n_words * COMPLEMENT_SMOOTHING
-        self._factors = np.array([shares, scales], np.float32)
+        self.factors = np.array([shares, scales], np.float32)
         borrowed = self._levels.along_paths(np.log(TIE * scales))
-        self._bases = np.array([borrowed, np.log1p(-totals / everything)], np.float32)
-        self._spans = self.table.spans  # scoring pads it for newer words, and leaves the table be
+        self.bases = np.array([borrowed, np.log1p(-totals / everything)], np.float32)
+
+
+def _words_of(batch: Batch, records: Flags) -> Ints:
+    seen = np.zeros(batch.n_words, bool)
+    seen[batch.words[records.repeat(batch.indptr[1:] - batch.indptr[:-1])]] = True
+    return seen.nonzero()[0].astype(np.int32)
 
 
 def _with_rows(fused: Floats, n_words: int) -> Floats:

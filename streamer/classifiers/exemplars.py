@@ -88,10 +88,9 @@ class Exemplars(Stateful):
             idle = self._votes[self.labels, np.arange(before)] < 1e-3
             spare = self.ages * np.bincount(self.labels)[self.labels] * (1 + IDLE_AGEING * idle)
             places = np.append(places, np.argsort(-spare, kind="stable")[: len(labels) - extra])
-        self.labels, self.limits, self.ages = (
-            np.append(column, np.zeros(extra, column.dtype))
-            for column in (self.labels, self.limits, self.ages)
-        )
+        if extra:
+            self.labels = np.pad(self.labels, (0, extra))
+            self.limits, self.ages = np.pad(self.limits, (0, extra)), np.pad(self.ages, (0, extra))
         self.labels[places], self.limits[places], self.ages[places] = labels, VOTE_LIMIT, 0
         return places
 

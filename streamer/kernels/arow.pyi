@@ -1,7 +1,13 @@
 from streamer.arrays import Doubles, Floats, Ints
 
 def contenders(
-    linear: Floats, labels: Ints, parents: Ints, totals: Doubles, n_rivals: int, depth: int
+    linear: Floats,
+    columns: Ints,
+    labels: Ints,
+    parents: Ints,
+    totals: Doubles,
+    n_rivals: int,
+    depth: int,
 ) -> Ints: ...
 def separate(
     spans: Ints,

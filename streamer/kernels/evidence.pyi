@@ -25,7 +25,7 @@ def refresh(
     tie: float,
     root_count: float,
     smoothing: float,
-) -> Ints: ...
+) -> None: ...
 def fuse(
     spans: Ints,
     classes: Ints,
