@@ -1,10 +1,13 @@
-"""SOLHS against river's MultinomialNB, one record at a time.
+"""One record at a time: SOLHS against river's MultinomialNB, and the topic models against its LDA.
 
-    python -m benchmarks.one_record [DATA] [RECORDS]
+    python -m benchmarks.one_record [DATA] [RECORDS] [TOPIC_RECORDS]
 
-Both get the same word counts. Each learns all but the last tenth of the records, predicts that
-tenth, and then tests and trains on it in turn. Last it learns the first part again, as a model that
-is no longer young. The target is five times the peer's rate.
+All get the same word counts. A classifier learns all but the last tenth of the records, predicts
+that tenth, and then tests and trains on it in turn. Last it learns the first part again, as a model
+that is no longer young. The target is five times the peer's rate.
+
+A topic model of 64 topics learns nine tenths of a shorter stream, since river's LDA is slow, and
+transforms the rest. The target is a hundred times the peer's rate.
 """
 
 import time
@@ -12,9 +15,9 @@ from collections.abc import Callable
 from typing import Any
 
 import click
-from river import feature_extraction, naive_bayes
+from river import feature_extraction, naive_bayes, preprocessing
 
-from streamer import SOLHS
+from streamer import LBLA, LDA, LGDA, SOLHS
 from tests import needs
 
 Examples = list[tuple[dict[str, int], str]]
@@ -48,10 +51,22 @@ def measure(model: Any, examples: Examples) -> dict[str, float]:
     }
 
 
+def measure_topics(model: Any, examples: Examples) -> dict[str, float]:
+    """CPU microseconds per record for each kind of call."""
+    cut, costs = len(examples) * 9 // 10, {}
+    for call, part in (("learn_one", examples[:cut]), ("transform_one", examples[cut:])):
+        method, start = getattr(model, call), time.process_time()
+        for x, _ in part:
+            method(x)
+        costs[call] = (time.process_time() - start) / len(part) * 1e6
+    return costs
+
+
 @click.command(help=__doc__)
 @click.argument("data", default="newsgroups")
 @click.argument("records", type=click.IntRange(10), default=20_000)
-def main(data: str, records: int) -> None:
+@click.argument("topic_records", type=click.IntRange(10), default=1000)
+def main(data: str, records: int, topic_records: int) -> None:
     words = feature_extraction.BagOfWords()
     rows = needs.records(data)[:records]
     examples = [
@@ -63,6 +78,14 @@ def main(data: str, records: int) -> None:
     print(f"{'accuracy':20} {ours.pop('accuracy'):9.3f} {peer['accuracy']:14.3f}")
     for call, cost in ours.items():
         print(f"{call:20} {cost:6.0f} µs {peer[call]:11.0f} µs {peer[call] / cost:6.1f}")
+
+    examples = examples[:topic_records]
+    peer = measure_topics(preprocessing.LDA(64, len(examples), seed=0), examples)
+    print(f"\n{f'{len(examples):,} records':20} {'ours':>9} {'river LDA':>14} {'ratio':>6}")
+    for kind in (LDA, LGDA, LBLA):
+        for call, cost in measure_topics(kind(64), examples).items():
+            name = f"{kind.__name__}.{call}"
+            print(f"{name:20} {cost:6.0f} µs {peer[call]:11.0f} µs {peer[call] / cost:6.0f}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ from streamer.printable import printable
 
 LEFT, TOP, HEIGHT, BOTTOM, RIGHT = 40, 14, 200, 42, 24  # pixels
 MATRIX_SIDE = 30  # the most classes shown
-CELL, LABEL_ROOM, LABEL_CHARACTERS = 22, 200, 30
+CELL, LETTER, GAP = 22, 7, 6  # pixels
+LABEL_CHARACTERS = 30
+NO_CLASS = "(none)"
 
 
 def accuracy_over_time(run: Run) -> str:
@@ -20,7 +22,9 @@ def accuracy_over_time(run: Run) -> str:
     def x(position: float) -> float:
         return LEFT + width * max(position - start, 0) / span
 
-    ticks = [start + span * quarter // 4 for quarter in range(5)]
+    unit = 10 ** len(str(span // 40))
+    stride = next(unit * times for times in (1, 2, 5, 10) if span <= 6 * unit * times)
+    ticks = range(start + -start % stride, run.records + 1, stride)
     parts = _axes(width, [(x(tick), f"{tick:,}") for tick in ticks], "records")
     for alert in run.alerts:
         style = "found" if alert.verdict == FOUND else "false"
@@ -63,27 +67,28 @@ def confusion_matrix(run: Run) -> tuple[str, int, int]:
     for _, said, records in cells:
         taken[said] += records
     others = [said for said, _ in taken.most_common() if said not in rows][: MATRIX_SIDE // 2]
-    columns = [label for label in rows if label in taken] + sorted(others)
+    columns = rows + sorted(others)
+    room = LETTER * min(max(map(len, [*columns, NO_CLASS])), LABEL_CHARACTERS) + GAP
 
     parts = []
     for place, label in enumerate(rows):
-        y = LABEL_ROOM + (place + 0.5) * CELL
-        parts.append(f'<text class="end" x="{LABEL_ROOM - 6}" y="{y}">{_short(label)}</text>')
+        y = room + (place + 0.5) * CELL
+        parts.append(f'<text class="end" x="{room - GAP}" y="{y}">{_short(label)}</text>')
     for place, label in enumerate(columns):
-        turn = f"translate({LABEL_ROOM + (place + 0.5) * CELL} {LABEL_ROOM - 6}) rotate(-90)"
-        parts.append(f'<text transform="{turn}">{_short(label or "(none)")}</text>')
+        turn = f"translate({room + (place + 0.5) * CELL} {room - GAP}) rotate(-90)"
+        parts.append(f'<text transform="{turn}">{_short(label or NO_CLASS)}</text>')
     for truth, said, records in (cell for cell in cells if cell[1] in columns):
         share = records / sizes[truth]
-        left, top = (LABEL_ROOM + CELL * at for at in (columns.index(said), rows.index(truth)))
+        left, top = (room + CELL * at for at in (columns.index(said), rows.index(truth)))
         parts.append(
             f'<rect class="{"known" if said == truth else "new"}" x="{left}" y="{top}" '
             f'width="{CELL - 1}" height="{CELL - 1}" opacity="{0.05 + 0.95 * share**0.7:.2f}">'
-            f"<title>{_safe(truth)} as {_safe(said or '(none)')}: {records:,}</title></rect>"
+            f"<title>{_safe(truth)} as {_safe(said or NO_CLASS)}: {records:,}</title></rect>"
         )
         if share >= 0.05:
             middle = f'x="{left + CELL / 2}" y="{top + CELL / 2}"'
             parts.append(f'<text class="cell" {middle}>{100 * share:.0f}</text>')
-    width, height = (LABEL_ROOM + CELL * len(side) for side in (columns, rows))
+    width, height = (room + CELL * len(side) for side in (columns, rows))
     return _svg(width, height, "Confusion matrix", parts), len(rows), len(sizes)
 
 
