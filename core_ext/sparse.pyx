@@ -47,10 +47,10 @@ cdef inline void add_up(
     const int *words, const float *values, Py_ssize_t n, Py_ssize_t n_readable,
     const float *table, Py_ssize_t width, float *out, int n_lines,
 ) noexcept nogil:
-    """One row's product with `n_lines` * LANES columns. Inlined, its sums stay in registers."""
+    """One row's product with `n_lines` * LANES columns. Its sums stay in registers."""
     cdef lanes sums[16]
     cdef Py_ssize_t i, j, n_vectors = n_lines * LANES // VECTOR_FLOATS
-    memset(sums, 0, sizeof(sums))
+    memset(sums, 0, n_vectors * sizeof(lanes))
     for i in range(n):
         for j in range(n_lines):
             prefetch(table + words[min(i + AHEAD, n_readable - 1)] * width + j * LANES)

@@ -45,12 +45,15 @@ class Arrivals:
 class Detector(Stateful):
     """Sits on top of any classifier, which never learns from the detector's guesses."""
 
-    watchful = False  # something may be emerging, so the model should take short steps
-
     def __init__(self, options: ModelOptions, tree: Tree, vocabulary: Vocabulary) -> None:
         self.options = options
         self.tree = tree
         self.vocabulary = vocabulary
+
+    @property
+    def watchful(self) -> bool:
+        """Something may be emerging, so the model should take short steps."""
+        return False
 
     def route(self, batch: Batch, guesses: Ints, certainty: Floats) -> Routing:
         """Changes nothing."""
@@ -74,6 +77,10 @@ class Detector(Stateful):
 
     def adopt(self, branches: State) -> None:
         """Take on the `branches()` of a later self, whose tree has just been adopted."""
+
+    def routing_state(self) -> State:
+        """A state from which a detector can route but not learn: it leaves out the sample."""
+        return self.state()
 
     def describe(self, class_id: int) -> dict[str, Any]:
         """A branch's `top_words`, `examples` and `nearest` class as they are now, or nothing."""

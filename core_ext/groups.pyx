@@ -1,0 +1,154 @@
+"""The loops of a search for new classes."""
+
+from libc.math cimport sqrtf
+from libc.stdint cimport uint64_t
+
+from dispatch cimport VECTOR_FLOATS, lanes, vectorised
+
+import numpy as np
+
+from streamer.arrays import aligned_zeros
+from streamer.kernels.sparse import check, check_pointers
+
+cdef enum:
+    LANES = 16
+    PAIR = 1  # the bit of a hash that marks a pair of words
+
+
+def fold(
+    const int[::1] indptr, const int[::1] words, const float[::1] weights,
+    const uint64_t[::1] hashes, const float[::1] rarity,  # of each word
+    float discount, float ceiling, Py_ssize_t n_axes,
+):
+    """Give each entry the axis and sign of its word's hash, and scale the rows to unit length.
+
+    Weights that hold `rarity` come to hold `min(rarity - discount, ceiling)`. Pairs weigh nothing.
+    """
+    check(indptr, words, weights.shape[0], min(hashes.shape[0], rarity.shape[0]))
+    if not 0 < n_axes < 2**31:
+        raise ValueError(f"{n_axes} is not a number of axes")
+    results = np.empty(words.shape[0], np.int32), np.empty(words.shape[0], np.float32)
+    cdef int[::1] axes = results[0]
+    cdef float[::1] values = results[1]
+    cdef Py_ssize_t row, i
+    cdef uint64_t bits
+    cdef float rare, value, squares, scale
+    cdef float[4] signs = [1, 0, -1, 0]
+    with nogil:
+        for row in range(indptr.shape[0] - 1):
+            squares = 0
+            for i in range(indptr[row], indptr[row + 1]):
+                bits, rare = hashes[words[i]], max(rarity[words[i]], <float>1)
+                value = weights[i] * min(rare - discount, ceiling) / rare
+                value *= signs[(bits & PAIR) | (bits >> 8 & 2)]
+                axes[i], values[i] = (bits >> 32) * <uint64_t>n_axes >> 32, value
+                squares += value * value
+            scale = 1 / sqrtf(squares) if squares > 1e-20 else 0
+            for i in range(indptr[row], indptr[row + 1]):
+                values[i] *= scale
+    return results
+
+
+def rescale(const int[::1] indptr, float[::1] values, const float[::1] scales):
+    """Twin: `values *= np.repeat(scales, np.diff(indptr))`."""
+    check_pointers(indptr, values.shape[0])
+    if scales.shape[0] != indptr.shape[0] - 1:
+        raise ValueError("each row needs a scale")
+    cdef Py_ssize_t row, i
+    cdef float scale
+    cdef float *value = &values[0]
+    for row in range(scales.shape[0]):
+        scale = scales[row]
+        for i in range(indptr[row], indptr[row + 1]):
+            value[i] *= scale
+
+
+cdef vectorised spread_rows(
+    Py_ssize_t n_rows, const int *indptr, const int *words, const float *values,
+    const lanes *shares, lanes *sums,
+) noexcept nogil:
+    cdef Py_ssize_t row, i, j, width = LANES // VECTOR_FLOATS
+    for row in range(n_rows):
+        for i in range(indptr[row], indptr[row + 1]):
+            for j in range(width):
+                sums[words[i] * width + j] += values[i] * shares[row * width + j]
+
+
+def spread(
+    const int[::1] indptr, const int[::1] words, const float[::1] values,
+    const float[:, ::1] shares, Py_ssize_t n_words,
+):
+    """Twin: `batch.T @ shares`, for 16 columns of shares."""
+    check(indptr, words, values.shape[0], n_words)
+    if shares.shape[0] != indptr.shape[0] - 1 or shares.shape[1] != LANES:
+        raise ValueError(f"each row needs {LANES} shares")
+    result = aligned_zeros(n_words, LANES)
+    cdef float[:, ::1] sums = result
+    with nogil:
+        spread_rows(
+            shares.shape[0], &indptr[0], &words[0], &values[0],
+            <const lanes *>&shares[0, 0], <lanes *>&sums[0, 0],
+        )
+    return result
+
+
+def sum_groups(
+    const int[::1] indptr, const int[::1] words, const float[::1] values,
+    const Py_ssize_t[::1] rows, const Py_ssize_t[::1] groups,  # row rows[i] is in group groups[i]
+    const float[::1] shares,  # and counts this much there
+    Py_ssize_t n_words, Py_ssize_t width,
+):
+    """Each group's sum of rows, as a column. Twin: `batch.T @ membership`."""
+    result = aligned_zeros(n_words, width)
+    cdef float[:, ::1] sums = result
+    cdef Py_ssize_t member, i, row, n_entries = min(words.shape[0], values.shape[0])
+    if not rows.shape[0] == groups.shape[0] == shares.shape[0]:
+        raise ValueError("each row needs a group")
+    for member in range(rows.shape[0]):
+        row = rows[member]
+        if not (0 <= row < indptr.shape[0] - 1 and 0 <= groups[member] < width):
+            raise IndexError("a member is outside the batch or the groups")
+        if not 0 <= indptr[row] <= indptr[row + 1] <= n_entries:
+            raise ValueError("row pointers do not span the words")
+        for i in range(indptr[row], indptr[row + 1]):
+            if not 0 <= words[i] < n_words:
+                raise ValueError(f"word {words[i]} is outside a table of {n_words} words")
+            sums[words[i], groups[member]] += shares[member] * values[i]
+    return result
+
+
+cdef inline void sink(float *scores, Py_ssize_t *rows, Py_ssize_t size, float score, Py_ssize_t row) noexcept nogil:
+    """Replace the root of a min-heap."""
+    cdef Py_ssize_t at = 0, child = 1
+    while child < size:
+        child += child + 1 < size and scores[child + 1] < scores[child]
+        if scores[child] >= score:
+            break
+        scores[at], rows[at] = scores[child], rows[child]
+        at, child = child, 2 * child + 1
+    scores[at], rows[at] = score, row
+
+
+def best_rows(const float[:, ::1] scores, const float[::1] handicap, Py_ssize_t n_columns, Py_ssize_t n):
+    """For each column, its n best rows. Twin: `np.argsort(handicap - scores.T)[:n_columns, :n]`."""
+    if not (0 < n <= scores.shape[0] == handicap.shape[0] and 0 <= n_columns <= scores.shape[1]):
+        raise ValueError("the shapes do not agree")
+    result = np.zeros((n_columns, n), np.intp)
+    cdef Py_ssize_t[:, ::1] rows = result
+    cdef float[:, ::1] heaps = np.full((n_columns, n), -3e38, np.float32)
+    cdef float[::1] lowest = np.full(n_columns, -3e38, np.float32)
+    cdef Py_ssize_t row, column, size, leaving
+    cdef float score
+    with nogil:
+        for row in range(scores.shape[0] - 1, -1, -1):
+            for column in range(n_columns):
+                score = scores[row, column] - handicap[row]
+                if score > lowest[column]:
+                    sink(&heaps[column, 0], &rows[column, 0], n, score, row)
+                    lowest[column] = heaps[column, 0]
+        for column in range(n_columns):
+            for size in range(n - 1, 0, -1):
+                leaving = rows[column, 0]
+                sink(&heaps[column, 0], &rows[column, 0], size, heaps[column, size], rows[column, size])
+                rows[column, size] = leaving
+    return result

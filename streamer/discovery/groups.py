@@ -1,0 +1,181 @@
+"""The default detector: it judges groups of records, never single ones."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.batch import Batch
+from streamer.classes.tree import Tree
+from streamer.discovery import space
+from streamer.discovery.detector import NONE, Arrivals, Detector, Finding, Routing
+from streamer.discovery.drift import Drift
+from streamer.discovery.known import Known
+from streamer.discovery.life import Life
+from streamer.discovery.nursery import Nursery
+from streamer.discovery.prototypes import Match, Prototypes
+from streamer.discovery.sample import Sample
+from streamer.discovery.schedule import Schedule
+from streamer.discovery.scout import Scout
+from streamer.discovery.space import Points, Space
+from streamer.discovery.surges import Surges
+from streamer.options import ModelOptions
+from streamer.records.vocabulary import Vocabulary
+from streamer.state import State
+
+GLANCE_RECORDS = 64  # arrivals are tallied once this many have come
+FIRST_STUDY, STUDY_GROWTH, LONGEST_STUDY_WAIT = 256, 1.5, 131_072  # records
+FIRST_STRETCH = 1000  # records, which are grouped if fewer than FEWEST_LABELS came with them
+FEWEST_LABELS = 16
+
+
+class Located(NamedTuple):
+    """A batch in the space, and how each record stands to the classes and the branches."""
+
+    points: Points
+    cells: Ints
+    fits: Floats
+    match: Match
+
+
+class GroupDetector(Detector):
+    saved = (
+        *("space", "known", "sample", "surges", "schedule", "scout", "drift", "prototypes", "life"),
+        *("now", "untallied", "next_study", "labels", "labels_studied"),
+    )
+
+    def __init__(self, options: ModelOptions, tree: Tree, vocabulary: Vocabulary) -> None:
+        super().__init__(options, tree, vocabulary)
+        self.space, self.known, self.sample = Space(), Known(), Sample()
+        self.surges, self.schedule, self.drift = Surges(), Schedule(), Drift()
+        self.prototypes, self.life = Prototypes(), Life(tree)
+        self.nursery = Nursery(self.sample, self.space, self.prototypes, self.life, vocabulary)
+        self.scout = Scout(self.nursery, self.surges, self.drift, options.false_alerts_per_million)
+        self.now = 0  # records so far: the detector's only clock
+        self.untallied = 0  # rows at the end of the sample
+        self.next_study = FIRST_STUDY
+        self.labels = self.labels_studied = 0
+
+    @property
+    def watchful(self) -> bool:
+        return self.schedule.watchful
+
+    def route(self, batch: Batch, guesses: Ints, certainty: Floats) -> Routing:
+        located = self._locate(batch)
+        match = located.match
+        share = (1 + np.tanh(match.excess / 2, dtype=np.float32)) / np.float32(2)
+        fits = np.maximum(located.fits, match.likeness * share)
+        typical = self.known.typical_fit or self.prototypes.first_cohesion
+        novelty = np.clip(1 - fits / np.float32(typical), 0, 1) if typical else np.zeros_like(fits)
+        return Routing(self.prototypes.classes_of(match.prototypes), share, novelty, located)
+
+    def observe(self, arrivals: Arrivals) -> list[Finding]:
+        times = np.arange(self.now, self.now + len(arrivals.batch))
+        self.now += len(times)
+        return self._remember(
+            arrivals.batch,
+            arrivals.routing.working,
+            arrivals.labels,
+            times=times,
+            settled=False,
+            guesses=arrivals.guesses,
+            ids=arrivals.ids,
+            excerpts=arrivals.excerpts,
+        )
+
+    def observe_late(self, batch: Batch, ids: Sequence[str], labels: Ints) -> list[Finding]:
+        columns = {"times": self.now, "settled": True, "guesses": labels, "ids": ids}
+        return self._remember(batch, self._locate(batch), labels, excerpts="", **columns)
+
+    def forget_words(self, slots: Ints) -> None:
+        gone = np.zeros(self.vocabulary.size, np.bool_)
+        gone[slots] = True
+        self.sample.forget_words(gone)
+
+    def branches(self) -> State:
+        return {"prototypes": self.prototypes.state(), "life": self.life.state()}
+
+    def adopt(self, branches: State) -> None:
+        self.prototypes.restore(branches["prototypes"])
+        self.life.restore(branches["life"])
+        match = self._match(self.sample.points, self.sample.fits)
+        self.sample.owners[:], self.sample.likeness[:] = match.owners, match.likeness
+
+    def routing_state(self) -> State:
+        return self.state() | {"sample": Sample().state(), "untallied": 0}
+
+    def describe(self, class_id: int) -> dict[str, Any]:
+        return self.nursery.describe(class_id) if class_id in self.life.branches else {}
+
+    def _locate(self, batch: Batch) -> Located:
+        points = space.fold(self.vocabulary, batch.indptr, batch.words, batch.weights)
+        cells, fits = self.known.fit(self.space.normalise(points))
+        return Located(points, cells, fits, self._match(points, fits))
+
+    def _match(self, points: Points, fits: Floats) -> Match:
+        return self.prototypes.match(points, fits, self.life.awake(self.prototypes))
+
+    def _remember(
+        self, batch: Batch, located: Located, labels: Ints, **columns: Any
+    ) -> list[Finding]:
+        points, cells, fits, match = located
+        owners = match.owners
+        columns |= {"cells": cells, "fits": fits, "owners": owners, "likeness": match.likeness}
+        self.sample.add(batch, points, labels=labels, **columns)
+        self.untallied += len(batch)
+        # Someone who labels a branch's records should see the effect, however quiet the stream.
+        if self.untallied < GLANCE_RECORDS and np.minimum(labels, owners).max() == NONE:
+            return []
+        findings = self._tally()
+        self.sample.thin(self.now)
+        random = np.random.default_rng([self.options.seed, self.now])
+        searching = self.schedule.due(self.now, self.surges.strongest)
+        if self.now >= self.next_study or (searching and self._has_news()):
+            self._study(random)
+            if self.now >= FIRST_STRETCH and self.labels < FEWEST_LABELS and not self.life.branches:
+                self.nursery.group_first_stretch(self.now, random)
+        self.nursery.tend()
+        cohesion = self.known.cohesion or self.prototypes.first_cohesion
+        if searching and cohesion:
+            found, warmth = self.scout.look(self.now, cohesion, random)
+            self.schedule.note(self.now, warmth, len(found))
+            findings += found
+        return findings
+
+    def _tally(self) -> list[Finding]:
+        sample, prototypes = self.sample, self.prototypes
+        first, self.untallied = len(sample) - self.untallied, 0
+        labels, owners, timed = (
+            sample.labels[first:],
+            sample.owners[first:],
+            ~sample.settled[first:],
+        )
+        labelled = labels != NONE
+        self.labels += int(labelled.sum())
+        self.drift.advance(int(timed.sum()), int(labelled.sum()))
+        self.surges.watch(sample, first)
+        taken = owners[timed & (owners != NONE)]
+        prototypes.taken += np.bincount(taken, minlength=len(prototypes))
+        self.life.count(prototypes.classes[taken], self.drift.label_rate)
+        findings = self.life.label(labels[labelled], prototypes.classes_of(owners[labelled]))
+        self.drift.subjects += sum(finding["type"] == "class_merged" for finding in findings)
+        return findings + self.life.retire_silent(self.now, prototypes)
+
+    def _has_news(self) -> bool:
+        """Whether so many labels have come that the known classes' centres are out of date."""
+        fresh = self.labels - self.labels_studied
+        return self.now >= FIRST_STUDY and fresh > (STUDY_GROWTH - 1) * self.labels_studied
+
+    def _study(self, random: np.random.Generator) -> None:
+        """Bring the space and the known classes up to date, and the sample with them."""
+        sample = self.sample
+        self.next_study = min(int(STUDY_GROWTH * self.now), self.now + LONGEST_STUDY_WAIT)
+        if self.now < FIRST_STRETCH:
+            self.next_study = min(self.next_study, FIRST_STRETCH)
+        self.labels_studied = self.labels
+        weights = self.vocabulary.weigh(sample.indptr, sample.words, sample.counts)
+        points = space.fold(self.vocabulary, sample.indptr, sample.words, weights)
+        self.space.study(points, random)
+        sample.values[:] = self.space.normalise(points).values
+        self.known.study(sample, self.space, self.tree.survivors())

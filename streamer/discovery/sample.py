@@ -1,0 +1,160 @@
+"""The records that discovery remembers: all the latest ones, and ever fewer of the older."""
+
+from typing import Any
+
+import numpy as np
+
+from streamer.arrays import Doubles, Flags, Ints, Longs, Rows, grown
+from streamer.batch import Batch
+from streamer.discovery.detector import NONE
+from streamer.discovery.space import Points
+from streamer.kernels import sparse
+from streamer.state import State, Stateful
+
+MOST_RECORDS = 16_384
+MOST_ENTRIES = 3 * 2**19  # distinct words, over all those records
+LONGEST_RECORD = 1024  # a longer one is remembered by its heaviest words
+KEPT_SHARE = 0.7  # of either limit, after thinning
+AGEING = 1.5  # a record's chance to be kept falls with this power of its age
+ANCHORS = 1024  # labelled records kept whatever their age, shared between the classes
+MOST_ANCHORS_PER_CLASS = 16
+
+BY_RECORD = {
+    "times": np.int64,  # how many records came before it
+    "labels": np.int32,
+    "guesses": np.int32,
+    "settled": np.bool_,  # counts as old whatever its time, so it never speaks for a new class
+    "cells": np.int32,  # the known class's centre that it fits best
+    "fits": np.float32,  # and how well
+    "owners": np.int32,  # the prototype that takes it, or NONE
+    "likeness": np.float32,  # and its similarity to that
+    "ids": object,
+    "excerpts": object,
+}
+BY_ENTRY = {"words": np.int32, "counts": np.float32, "axes": np.int32, "values": np.float32}
+TEXTS = ("ids", "excerpts")
+
+
+class Sample(Stateful):
+    """Rows are in order of arrival. Each column is an attribute, valid until the rows change.
+
+    What is kept depends on age and chance, never on content, so in a steady stream any group of
+    similar records is spread over the rows like any other.
+    """
+
+    times: np.ndarray
+    labels: np.ndarray
+    guesses: np.ndarray
+    settled: np.ndarray
+    cells: np.ndarray
+    fits: np.ndarray
+    owners: np.ndarray
+    likeness: np.ndarray
+    ids: np.ndarray
+    excerpts: np.ndarray
+    words: np.ndarray
+    counts: np.ndarray
+    axes: np.ndarray
+    values: np.ndarray
+
+    def __init__(self) -> None:
+        self._room = {name: np.zeros(0, kind) for name, kind in (BY_RECORD | BY_ENTRY).items()}
+        self._room["indptr"] = np.zeros(1, np.int32)
+        self._show(0)
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def points(self) -> Points:
+        return Points(self.indptr, self.axes, self.values)
+
+    def add(self, batch: Batch, points: Points, **columns: Any) -> None:
+        """`columns` gives a value, or one per record, for each of BY_RECORD."""
+        indptr = batch.indptr
+        entries = {"words": batch.words, "counts": batch.counts}
+        entries |= {"axes": points.axes, "values": points.values}
+        if len(batch.words) > LONGEST_RECORD and np.diff(indptr).max() > LONGEST_RECORD:
+            indptr, kept = _shortened(points)
+            entries = {name: column[kept] for name, column in entries.items()}
+        rows, used = len(self), len(self.words)
+        self._put({"indptr": indptr[1:] + used}, rows + 1, rows + len(indptr))
+        self._put(columns, rows, rows + len(batch))
+        self._put(entries, used, used + indptr[-1])
+        self._show(rows + len(batch))
+
+    def thin(self, now: int) -> None:
+        """Make room, if either limit has been passed."""
+        if len(self) <= MOST_RECORDS and len(self.words) <= MOST_ENTRIES:
+            return
+        order = np.argsort(_lots(self.times) * (now + 1.0 - self.times) ** AGEING, kind="stable")
+        fitting = np.searchsorted(np.diff(self.indptr)[order].cumsum(), KEPT_SHARE * MOST_ENTRIES)
+        kept = np.zeros(len(self), np.bool_)
+        kept[order[: min(int(fitting), int(KEPT_SHARE * MOST_RECORDS))]] = True
+        anchors = self._anchors()
+        self.settled[anchors[~kept[anchors]]] = True
+        kept[anchors] = True
+        self._keep(kept)
+
+    def forget_words(self, gone: Flags) -> None:
+        self.counts[gone[self.words]] = 0
+
+    def state(self) -> State:
+        state = {name: getattr(self, name) for name in self._room}
+        return state | {name: state[name].tolist() for name in TEXTS}
+
+    def restore(self, state: State) -> None:
+        self._room = {name: state[name] for name in self._room}
+        self._room |= {name: np.array(state[name], object) for name in TEXTS}
+        self._show(len(state["times"]))
+
+    def _anchors(self) -> Rows:
+        """The latest few records of each label, which vouch for a class that is seldom seen."""
+        rows = np.flatnonzero(self.labels != NONE)
+        rows = rows[np.argsort(self.labels[rows], kind="stable")]
+        labels = self.labels[rows]
+        later = np.searchsorted(labels, labels, side="right") - np.arange(len(rows)) - 1
+        order = np.lexsort((-rows, later))
+        rows = rows[order[later[order] < MOST_ANCHORS_PER_CLASS][:ANCHORS]]
+        lengths = self.indptr[rows + 1] - self.indptr[rows]
+        return rows[lengths.cumsum() <= MOST_ENTRIES // 8]
+
+    def _keep(self, kept: Flags) -> None:
+        rows = np.flatnonzero(kept)
+        indptr, entries = sparse.take_rows(self.indptr, rows)
+        self._put({name: getattr(self, name)[rows] for name in BY_RECORD}, 0, len(rows))
+        self._put({name: getattr(self, name)[entries] for name in BY_ENTRY}, 0, len(entries))
+        self._put({"indptr": indptr}, 0, len(indptr))
+        self._show(len(rows))
+
+    def _put(self, columns: dict[str, Any], start: int, stop: int) -> None:
+        for name, values in columns.items():
+            room = self._room[name]
+            if len(room) < stop:
+                room = np.resize(room, 2 * stop) if name in TEXTS else grown(room, 2 * stop)
+                self._room[name] = room
+            room[start:stop] = values
+
+    def _show(self, rows: int) -> None:
+        self.indptr: Ints = self._room["indptr"][: rows + 1]
+        for names, size in ((BY_RECORD, rows), (BY_ENTRY, self.indptr[-1])):
+            vars(self).update({name: self._room[name][:size] for name in names})
+
+
+def _lots(times: Longs) -> Doubles:
+    """A random number from 0 to 1 for each time, the same whenever it is drawn."""
+    bits = times.astype(np.uint64) + np.uint64(1)
+    for _ in range(3):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return bits / 2.0**64
+
+
+def _shortened(points: Points) -> tuple[Ints, Flags]:
+    lengths = np.diff(points.indptr)
+    kept = np.ones(len(points.axes), np.bool_)
+    for row in np.flatnonzero(lengths > LONGEST_RECORD):
+        start, stop = points.indptr[row : row + 2]
+        lightest = np.argsort(np.abs(points.values[start:stop]), kind="stable")[:-LONGEST_RECORD]
+        kept[start + lightest] = False
+    return np.append(0, lengths.clip(max=LONGEST_RECORD).cumsum()).astype(np.int32), kept

@@ -1,0 +1,135 @@
+"""The space in which records are compared.
+
+Words are folded onto a fixed number of axes by their hashes, so nothing here depends on vocabulary
+slots. What all records share, and the few directions in which they vary most, are played down:
+those tell a long text from a short one, or a bright picture from a dark one, more than they tell
+classes apart. Similarity is the cosine that remains.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamer.arrays import LANES, Floats, Ints, Rows, aligned_zeros
+from streamer.kernels import groups, sparse
+from streamer.records.vocabulary import Vocabulary
+from streamer.state import Stateful
+
+AXES = 2**14
+RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
+RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
+FLATTENING = 0.7  # 1 would leave the strongest directions no stronger than the next
+LEAST_KEPT = 0.05  # of a direction's energy, or a few plain classes would be flattened away
+STUDIED_RECORDS = 4096
+TINY = 1e-12
+
+
+class Points(NamedTuple):
+    """CSR rows over the axes."""
+
+    indptr: Ints
+    axes: Ints
+    values: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    def take(self, rows: Rows) -> "Points":
+        indptr, entries = sparse.take_rows(self.indptr, rows)
+        return Points(indptr, self.axes[entries], self.values[entries])
+
+
+class Members(NamedTuple):
+    """Row `rows[i]` belongs to group `groups[i]`, with weight `shares[i]`."""
+
+    rows: Rows
+    groups: Rows
+    shares: Floats
+
+
+class Centres(NamedTuple):
+    directions: Floats  # (axes, groups): a point's product with a column is its similarity
+    similarity: Floats  # (rows, groups); a member's is to the rest of its group
+    cohesion: Floats  # of each group: the similarity of a typical member to its true centre
+
+
+def fold(vocabulary: Vocabulary, indptr: Ints, words: Ints, weights: Floats) -> Points:
+    """Rows of unit length, before any direction is played down."""
+    table = vocabulary.keys, vocabulary.rarities
+    folded = groups.fold(indptr, words, weights, *table, RARITY_DISCOUNT, RARITY_CEILING, AXES)
+    return Points(indptr, *folded)
+
+
+def padded(columns: int) -> int:
+    return -(-max(columns, 1) // LANES) * LANES
+
+
+class Space(Stateful):
+    saved = ("basis", "damping")
+
+    def __init__(self) -> None:
+        self.basis = aligned_zeros(AXES, LANES)  # the mean direction, then the principal ones
+        self.damping = np.zeros(LANES, np.float32)  # the share of each one's energy that is removed
+
+    def study(self, points: Points, random: np.random.Generator) -> None:
+        """Find the directions to play down, by subspace iteration from the present ones."""
+        if points.size > STUDIED_RECORDS:
+            points = points.take(np.linspace(0, points.size - 1, STUDIED_RECORDS, dtype=np.intp))
+        along = sparse.project(*points, self.basis)
+        along += random.normal(0, 0.01, along.shape).astype(np.float32)
+        for _ in range(3):
+            along[:, 0] = 1
+            pulled = groups.spread(*points, along, AXES)
+            turn, strengths = _orthonormal(pulled)
+            np.matmul(pulled, turn, out=self.basis)
+            along = sparse.project(*points, self.basis)
+        kept = (strengths.min() / strengths) ** FLATTENING
+        self.damping = np.append(1, 1 - np.maximum(kept, LEAST_KEPT)).astype(np.float32)
+
+    def normalise(self, points: Points) -> Points:
+        """Rescale folded rows, in place, so that each one's similarity to itself is 1."""
+        along = sparse.project(*points, self.basis)
+        remaining = np.maximum(1 - np.square(along) @ self.damping, np.float32(0.01))
+        groups.rescale(points.indptr, points.values, remaining**-0.5)
+        return points
+
+    def centres(self, points: Points, members: Members, n_groups: int) -> Centres:
+        rows, columns, shares = members
+        width = padded(n_groups)
+        directions = groups.sum_groups(*points, *members, AXES, width)
+        along = self.basis.T @ directions
+        removed = self.damping[:, None] * along
+        squares = np.einsum("ij,ij->j", directions, directions) - (along * removed).sum(axis=0)
+        lengths = np.sqrt(np.maximum(squares, TINY))
+        directions -= self.basis @ removed
+        directions /= lengths
+        similarity = sparse.project(*points, directions)
+
+        # A member would otherwise vouch for itself.
+        products = similarity[rows, columns] * lengths[columns]
+        rest = squares[columns] - shares * (2 * products - shares)
+        similarity[rows, columns] = np.clip(
+            (products - shares) / np.sqrt(np.maximum(rest, 0.01 * shares**2 + TINY)), -1, 1
+        )
+        total, own = (np.bincount(columns, part, width) for part in (shares, shares**2))
+        between = (squares - own) / np.maximum(total**2 - own, 1e-6)
+        return Centres(directions, similarity, np.sqrt(between.clip(0, 1), dtype=np.float32))
+
+
+def _orthonormal(columns: Floats) -> tuple[Floats, Floats]:
+    """A matrix that makes `columns` orthonormal and leaves the first one's direction alone.
+
+    Also the singular values of the other columns, once the first is taken out of them.
+    """
+    gram = (columns.T @ columns).astype(np.float64)
+    first = max(gram[0, 0], TINY)
+    overlap = gram[0, 1:] / first
+    squares, rotation = np.linalg.eigh(gram[1:, 1:] - first * np.outer(overlap, overlap))
+    # Below this, a direction is rounding error: the data has fewer than that many.
+    strengths = np.sqrt(np.maximum(squares, 1e-6 * gram.diagonal()[1:].max() + TINY))
+    turn = np.zeros_like(gram)
+    turn[0, 0] = first**-0.5
+    turn[1:, 1:] = rotation / strengths
+    turn[0, 1:] = -overlap @ turn[1:, 1:]
+    return turn.astype(np.float32), strengths.astype(np.float32)

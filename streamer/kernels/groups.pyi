@@ -1,0 +1,25 @@
+from streamer.arrays import Floats, Hashes, Ints, Rows
+
+def fold(
+    indptr: Ints,
+    words: Ints,
+    weights: Floats,
+    hashes: Hashes,
+    rarity: Floats,
+    discount: float,
+    ceiling: float,
+    n_axes: int,
+) -> tuple[Ints, Floats]: ...
+def rescale(indptr: Ints, values: Floats, scales: Floats) -> None: ...
+def spread(indptr: Ints, words: Ints, values: Floats, shares: Floats, n_words: int) -> Floats: ...
+def sum_groups(
+    indptr: Ints,
+    words: Ints,
+    values: Floats,
+    rows: Rows,
+    groups: Rows,
+    shares: Floats,
+    n_words: int,
+    width: int,
+) -> Floats: ...
+def best_rows(scores: Floats, handicap: Floats, n_columns: int, n: int) -> Rows: ...
