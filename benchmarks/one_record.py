@@ -65,7 +65,7 @@ def measure_topics(model: Any, examples: Examples) -> dict[str, float]:
 @click.command(help=__doc__)
 @click.argument("data", default="newsgroups")
 @click.argument("records", type=click.IntRange(10), default=20_000)
-@click.argument("topic_records", type=click.IntRange(10), default=1000)
+@click.argument("topic_records", type=click.IntRange(10), default=300)
 def main(data: str, records: int, topic_records: int) -> None:
     words = feature_extraction.BagOfWords()
     rows = needs.records(data)[:records]

@@ -135,7 +135,7 @@ def test_model_options_apply_and_a_small_file_skips_discovery(tmp_path):
         (labelled(9), ["--noise=nope"], "noise label nope"),
         (labelled(9), ["--scenarios=quite"], "'quite' is not one of"),
         (labelled(9), ["--seeds=x"], "not a valid integer"),
-        (labelled(9), ["--topics=1"], "--topics is not valid"),
+        (labelled(9), ["--topics=1"], "--topics must be"),
         (labelled(9), ["--html=missing/r.html"], "cannot write missing/r.html"),
         (labelled(9), ["--json=history.jsonl"], "must all differ"),
     ],
