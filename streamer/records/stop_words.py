@@ -12,7 +12,7 @@ from streamer.state import Stateful
 
 SAMPLE_RECORDS = 1024
 SAMPLE_WORDS = 2**18  # ends a sample of long records early
-FIRST_LOOK, LONGEST_WAIT = 50, 100_000  # records; in between, the wait doubles
+FIRST_LOOK, LONGEST_WAIT = 50, 100_000  # records; in between, each wait is four times the last
 
 COMMON_SHARE = 0.07  # of the records; a rarer word is no stop word
 CONTEXT_WORDS = 512  # records are compared by this many of the commonest words
@@ -39,7 +39,7 @@ class RecentRecords(Stateful):
             self.words = words[len(words) - self.lengths.sum() :]
         if records < self.next_look:
             return False
-        self.next_look = records + min(records, LONGEST_WAIT)
+        self.next_look = records + min(3 * records, LONGEST_WAIT)
         return True
 
 
