@@ -49,7 +49,7 @@ class Life(Stateful):
         landed = landings != NONE
         for class_id, label in zip(landings[landed].tolist(), labels[landed].tolist(), strict=True):
             tally = self.branches[class_id].labels
-            tally[label] = tally.get(label, 0) + 1
+            tally[label] = tally.get(label, 0.0) + 1
         findings = [
             self._heed_labels(class_id) for class_id in np.unique(landings[landed]).tolist()
         ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints, Rows
+from streamer.arrays import Floats, Rows
 from streamer.discovery.detector import NONE
 from streamer.discovery.known import MOST_CELLS
 from streamer.discovery.sample import Sample
@@ -69,7 +69,7 @@ class Search:
             teams = [(candidate.rows, candidate.shares) for candidate in candidates]
         return sorted(candidates, key=lambda candidate: -candidate.evidence)
 
-    def _judge(self, centres: Centres, sizes: Ints) -> list[Candidate]:
+    def _judge(self, centres: Centres, sizes: Rows) -> list[Candidate]:
         """For each centre, the members and the onset that make the strongest case.
 
         In a steady stream, a record of a stratum whose share p is recent is itself recent with

@@ -91,7 +91,7 @@ class Space(Stateful):
         """Rescale folded rows, in place, so that each one's similarity to itself is 1."""
         along = sparse.project(*points, self.basis)
         remaining = np.maximum(1 - np.square(along) @ self.damping, np.float32(0.01))
-        groups.rescale(points.indptr, points.values, remaining**-0.5)
+        groups.rescale(points.indptr, points.values, np.reciprocal(np.sqrt(remaining)))
         return points
 
     def centres(self, points: Points, members: Members, n_groups: int) -> Centres:

@@ -24,7 +24,7 @@ class Surges(Stateful):
         self.counts = np.zeros(AXES + MOST_CELLS, np.float32)  # faded
         self.records = 0.0
         self.scores = np.zeros(AXES + MOST_CELLS, np.float32)
-        self._rises = np.repeat(np.float32([WORD_RISE, CLASS_RISE]), [AXES, MOST_CELLS])
+        self._rises = np.repeat(np.array([WORD_RISE, CLASS_RISE], np.float32), [AXES, MOST_CELLS])
 
     @property
     def strongest(self) -> float:
