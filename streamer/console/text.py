@@ -50,7 +50,10 @@ def topics(largest_first: Sequence[Topic]) -> list[str]:
 
 def detail(page: ClassDetail) -> list[str]:
     row, description = page.row, page.description
-    examples = [f"{one['id']}  {one.get('text', '')}" for one in description.get("examples", [])]
+    examples = [
+        f"{one['id']}  {one['text'] or ' '.join(one.get('words', []))}"
+        for one in description.get("examples", [])
+    ]
     facts: dict[str, list[Any]] = {
         "status": [STATUS_NOTES.get(row.status) or row.status],
         "found": [row.discovered_time],

@@ -125,9 +125,11 @@ function examples(list) {
   return [
     h(
       "ol.examples",
-      list.map(({ id, text }) => h("li", h("p", { dir: "auto" }, text), h("code", id))),
+      list.map(({ id, text, words = [] }) =>
+        h("li", h("p", { dir: "auto" }, text || words.join(", ")), h("code", id)),
+      ),
     ),
     !list.some(({ text }) => text) &&
-      hint("Only ids are shown: these records have no text, or the daemon is set to keep none."),
+      hint("These records have no text, or none is kept, so each shows its most telling words."),
   ];
 }
