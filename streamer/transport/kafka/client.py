@@ -17,7 +17,7 @@ from streamer.transport.kafka.endpoint import Endpoint
 
 Offsets = dict[int, int]  # by partition
 
-LINGER_MS = 5
+LINGER_MS = 1  # results come in batches already
 FETCH_WAIT_MS = 50  # also how long one partition's backlog can wait behind a fetch of the others
 FETCH_BYTES = 8 << 20
 MAX_MESSAGE_BYTES = 64 << 20  # above any broker's limit in practice, so that the broker decides

@@ -146,6 +146,9 @@ class Consumer(Session):
         super().__init__(endpoint, kafka.KafkaConsumer, **shared | settings)
         # Or a poll spins whenever a heartbeat is overdue. Heartbeats need no polling.
         self.raw._coordinator.time_to_next_poll = lambda: 0.1
+        # A poll sleeps this long, records in hand, if they arrive just as it starts to wait.
+        # The library's other parts have taken their own copies of the setting.
+        self.raw.config["retry_backoff_ms"] = 10
 
     def poll(self, seconds: float, most: int | None = None) -> dict[TopicPartition, list]:
         coordinator = self.raw._coordinator

@@ -80,6 +80,7 @@ class KafkaSink(Sink):
         # The rest of the limit is left for a key and Kafka's own framing.
         self.max_value_bytes = min(limit, DEFAULT_MESSAGE_LIMIT) * 3 // 4
         self._producer = self._open(min(self.max_value_bytes, BATCH_BYTES))
+        link.call(self._producer.request_topic)  # or the first alert would hold up predictions
 
     def _open(self, batch_bytes: int) -> Producer:
         link = self._link

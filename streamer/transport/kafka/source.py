@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import time
 from concurrent.futures import Future
 from itertools import chain, compress
 from threading import Event
@@ -21,11 +22,16 @@ log = logging.getLogger(__name__)
 BATCH_MESSAGES = 2048
 BATCH_BYTES = 16 << 20
 QUIET_SECONDS = 0.1
+# After a small batch, records get this long to gather. A batch costs about as much as fifty
+# records, so reading them as they come would keep a whole core busy with a trickle.
+GATHER_SECONDS = 0.008
 _FETCH_MESSAGES = 256  # a batch's size in bytes is checked after each so many
 _GO_ON = "--kafka-lost-offsets continue"
 
 
 class KafkaSource(Source):
+    most: int | None = None  # a tighter limit on a batch than BATCH_MESSAGES
+
     def __init__(self, url: str, options: KafkaOptions, stop: Event) -> None:
         self._endpoint = endpoint = Endpoint.parse(url, options)
         self.name = endpoint.name
@@ -39,6 +45,7 @@ class KafkaSource(Source):
         self._marks: dict[str, str] = {}
         self._offsets: Offsets = {}  # these two are replaced whole, as other threads read them
         self._ends: Offsets = {}
+        self._next_read = 0.0
 
     def start(self, position: Position | None) -> Position:
         identity = (position and position.marks.get("identity")) or secrets.token_hex(8)
@@ -58,8 +65,12 @@ class KafkaSource(Source):
                 return None
             if not self._reader or self._ends.keys() - self._offsets.keys():
                 self._open()
+            time.sleep(max(0, self._next_read - time.monotonic()))
             with self._link.naming():
-                return self._messages(self._fetch())
+                messages = self._messages(self._fetch())
+            if 0 < len(messages.payloads) < _FETCH_MESSAGES:
+                self._next_read = time.monotonic() + GATHER_SECONDS
+            return messages
         except (Away, OutOfRange):
             # Whatever this read had gathered is fetched again, by a new reader.
             self._drop_reader()
@@ -160,7 +171,8 @@ class KafkaSource(Source):
 
     def _fetch(self) -> list[Fetched]:
         assert self._reader
-        parts, size = [self._reader.fetch(_FETCH_MESSAGES, QUIET_SECONDS)], 0
+        most = self.most or BATCH_MESSAGES
+        parts, size = [self._reader.fetch(min(most, _FETCH_MESSAGES), QUIET_SECONDS)], 0
         if not parts[0].values and any(self.lag().values()):
             # Transaction markers take up offsets too. Left unpassed, they would count as lag,
             # and as lost records once they expire.
@@ -168,9 +180,10 @@ class KafkaSource(Source):
             self._offsets = {p: max(at, passed.get(p, 0)) for p, at in self._offsets.items()}
         while len(parts[-1].values) == _FETCH_MESSAGES:
             size += sum(map(len, filter(None, parts[-1].values)))
-            if size > BATCH_BYTES or len(parts) * _FETCH_MESSAGES >= BATCH_MESSAGES:
+            room = most - len(parts) * _FETCH_MESSAGES
+            if size > BATCH_BYTES or room <= 0:
                 break
-            parts.append(self._reader.fetch(_FETCH_MESSAGES, 0))
+            parts.append(self._reader.fetch(min(room, _FETCH_MESSAGES), 0))
         return parts
 
     def _messages(self, parts: list[Fetched]) -> Messages:
