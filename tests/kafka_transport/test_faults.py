@@ -105,7 +105,7 @@ def test_an_output_that_takes_nothing_stops_the_reading(pipeline, topics, other_
     records = 2 * MAX_UNCONFIRMED_MESSAGES
     with other_broker.frozen():
         topics.produce(pipeline.input, [b'{"text": "card"}'] * records)
-        pipeline.await_unready("results are not being acknowledged")
+        pipeline.await_unready(f"waiting for {other_broker.url(pipeline.output)}")
         assert_no_spinning(pipeline)
         assert pipeline.metric("streamer_records_total") < 0.6 * records
         eventually(lambda: pipeline.metric("streamer_consumer_lag_records") > records / 4, "lag")

@@ -115,6 +115,29 @@ def test_start_latest_skips_history_only_in_a_new_state(topics, connect):
     assert payloads(read(source, 1)) == [b"new"]
 
 
+def test_a_partition_that_lost_its_tail_is_refused_until_it_is_told_to_go_on(topics, connect):
+    topic = topics.new("shortened")
+    topics.produce(topic, [b"old"])
+    beyond = msgspec.structs.replace(
+        connect(KafkaSource, topic).start(None), offsets={f"{topic}:0": 5}
+    )
+    with pytest.raises(StreamerError, match="read up to offset 5, but now ends at 1"):
+        connect(KafkaSource, topic).start(beyond)
+    source = connect(KafkaSource, topic, lost_offsets="continue")
+    source.start(beyond)
+    topics.produce(topic, [b"new"])
+    assert payloads(read(source, 1)) == [b"new"]
+
+
+def test_a_batch_keeps_to_the_number_asked_for(topics, connect):
+    topic = topics.new("counted")
+    topics.produce(topic, [b"{}"] * 1000)
+    source = connect(KafkaSource, topic)
+    source.start(None)
+    source.most = 300
+    assert max(len(batch.payloads) for batch in read(source, 1000)) <= 300
+
+
 def test_a_batch_of_large_records_is_cut_short(topics, connect):
     topic = topics.new("large")
     topics.produce(topic, [b" " * 100_000] * 600, settings={"compression.type": "zstd"})

@@ -204,19 +204,10 @@ class Broker:
         """Leaves ca.crt, client.crt and client.key (locked with KEY_PASSWORD) in the folder."""
 
         def issue(name, *arguments):
-            new = [
-                "openssl",
-                "req",
-                "-x509",
-                "-days",
-                "30",
-                "-newkey",
-                "ec",
-                "-pkeyopt",
-                "ec_paramgen_curve:P-256",
-            ]
+            new = ["openssl", "req", "-x509", "-days", "30", "-newkey", "ec"]
+            curve = ["-pkeyopt", "ec_paramgen_curve:P-256"]
             files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"]
-            command = [*new, *files, *arguments]
+            command = [*new, *curve, *files, *arguments]
             subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
 
         signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:false"]
@@ -232,6 +223,11 @@ def main(port="9092"):
 
     if not (shutil.which("java") and (JARS.exists() or shutil.which("mvn"))):
         sys.exit("Kafka needs Java 17 or later, and Maven (mvn) for the first download.")
+    try:
+        socket.create_server(("127.0.0.1", int(port))).close()
+    except OSError as error:
+        sys.exit(f"Kafka cannot listen on 127.0.0.1:{port}: {os.strerror(error.errno)}.")
+    print(f"Starting Kafka. Its jars are kept in {JARS}.", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     topics = ["records", "predictions", "events", "rejects"]
     with (

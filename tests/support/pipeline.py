@@ -18,6 +18,11 @@ from tests.support.prometheus import eventually, fetch, free_address
 QUICK = {"kafka_timeout_seconds": 2, "kafka_session_seconds": 2, "checkpoint_seconds": 1}
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Pipeline:
     """Keyword arguments are settings. `stream` is where `feed` takes its records from."""
 
@@ -108,8 +113,7 @@ class Pipeline:
         return self.topics.read(self.output, answered, seconds)
 
     def cpu_seconds(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.process.pid)
 
     def finish(self, seconds=120):
         """Let it catch up, stop it, and check the delivery promise. Gives the predictions."""
