@@ -90,7 +90,8 @@ class Inbox(Source):
             value, source = self._unopened.popleft()
             rows += self._open(value, source)
             size += len(value)
-        self._throttle.adjust(behind=bool(self._unopened) or any(self._topic.lag().values()))
+        unread = bool(self._unopened) or any(self._topic.lag().values())
+        self._throttle.adjust(behind=unread and size > 0)
         payloads, sources, keys = ([row[i] for row in rows] for i in range(3))
         return Messages(payloads, sources, self._position(), keys)  # type: ignore[arg-type]
 

@@ -8,6 +8,7 @@ log = logging.getLogger(__name__)
 
 STEP_SECONDS = 2.0
 PATIENCE_SECONDS = 15.0  # a burst that the learner can work off in this time is learned whole
+STALL_SECONDS = 10.0  # a step this long was spent waiting, which says nothing of the load
 TARGET_LOAD = 0.7  # the rest works off the backlog
 GROWTH = 1.15  # in each step that ends with no backlog
 LEAST_SHARE = 0.001
@@ -36,9 +37,9 @@ class Throttle:
 
     def adjust(self, *, behind: bool) -> None:
         now = self._clock()
-        if not behind:
-            self._caught_up = now
         elapsed, share = now - self._step_began, self.share
+        if not behind or elapsed > STALL_SECONDS:
+            self._caught_up = now
         if elapsed < STEP_SECONDS:
             return
         if now - self._caught_up < STEP_SECONDS:

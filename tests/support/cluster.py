@@ -167,14 +167,14 @@ class Cluster:
         answers = self.answers()
         return [answers[record["id"]] for record in records]
 
-    def committed(self, topic):
+    def committed(self, topic, partitions=None):
         """The messages of a topic that is written in transactions."""
         from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
         address = self.topics.broker.address
         wanted = {"group.id": "tests", "enable.partition.eof": True, "fetch.wait.max.ms": 20}
         consumer = Consumer({"bootstrap.servers": address, "log_level": 0} | wanted)
-        unread = set(consumer.list_topics(topic, 60).topics[topic].partitions)
+        unread = set(partitions or consumer.list_topics(topic, 60).topics[topic].partitions)
         consumer.assign([TopicPartition(topic, at, OFFSET_BEGINNING) for at in unread])
         messages = []
         while unread:
