@@ -39,6 +39,7 @@ REST_LABELS = 65_536  # before they are tried again
 
 
 class Blend(Classifier):
+    tempered = True
     saved = (
         *("words", "profiles", "exemplars", "mixer", "fading"),
         *("taught", "records", "length", "trial", "gain"),

@@ -12,7 +12,9 @@ from streamer.state import Stateful
 MEMORY = 2000  # labelled records that the curve follows
 TYPICAL_LOG_LENGTH = 4.0
 
-# For ln a, b and c: how firmly each is held at first, and its bounds.
+# For ln a, b and c: where they start, how firmly each is held at first, and their bounds.
+NEUTRAL = 0.0, 0.0, 1.0
+TIMID = -2.0, -0.5, 1.0  # too timid a curve mends much sooner than too bold a one
 DOUBT = np.array([2.0, 20.0, 20.0])
 LOWEST, HIGHEST = np.array([[-12, -1.5, 0.25], [6, 1, 2]])
 
@@ -30,7 +32,7 @@ class Calibrated(Stateful):
         self.classifier = classifier
         self.taught: Flags = np.zeros(0, bool)
         self.n_labels = 0
-        self.curve: Doubles = np.array([0.0, 0.0, 1.0])  # ln a, b and c
+        self.curve: Doubles = np.array(NEUTRAL if classifier.tempered else TIMID)
         self.newton = Newton(DOUBT, MEMORY)
 
     def probabilities(self, batch: Batch) -> Floats:

@@ -20,6 +20,8 @@ class Classifier(Stateful, ABC):
     merged class keeps its column, and the model adds its probability to the survivor's.
     """
 
+    tempered = False  # whether scores are near log-odds, rather than overbold like a likelihood
+
     def __init__(self, options: ModelOptions, tree: Tree) -> None:
         self.options = options
         self.tree = tree
