@@ -37,6 +37,14 @@ groups:
           console: "{{ with $labels.console }}{{ . }}/#/classes/{{ $labels.class_id }}{{ end }}"
           runbook: docs/runbook.md#streamernewclass
 
+      - alert: StreamerDiscoveryRefused
+        expr: time() - max by (job) (last_over_time(streamer_discovery_refused_timestamp_seconds[1h])) < 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: A new class has appeared, but there is no room for its branch.
+          runbook: docs/runbook.md#streamerdiscoveryrefused
+
       - alert: StreamerAccuracyDropped
         expr: |
           avg_over_time(job_level:streamer_accuracy:min{level="leaf"}[6h] offset 30m)

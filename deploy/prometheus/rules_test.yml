@@ -50,6 +50,21 @@ tests:
       - {eval_time: 30m, alertname: StreamerNewClass, exp_alerts: [*billing]}
       - {eval_time: 35m, alertname: StreamerNewClass, exp_alerts: []}
 
+  - name: a new class that got no branch alerts for an hour, through a restart
+    interval: 1m
+    input_series:
+      - {series: 'streamer_discovery_refused_timestamp_seconds{job="streamer", instance="a"}', values: "_x10 600x20 stale"}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: StreamerDiscoveryRefused, exp_alerts: []}
+      - eval_time: 69m
+        alertname: StreamerDiscoveryRefused
+        exp_alerts:
+          - exp_labels: {job: streamer, severity: warning}
+            exp_annotations:
+              summary: A new class has appeared, but there is no room for its branch.
+              runbook: docs/runbook.md#streamerdiscoveryrefused
+      - {eval_time: 70m, alertname: StreamerDiscoveryRefused, exp_alerts: []}
+
   - name: accuracy alerts after a large fall that lasts, and not after a small one or on few labels
     interval: 1m
     input_series:

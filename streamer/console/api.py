@@ -55,6 +55,7 @@ class Api:
             "lag": status.lag,
             "checkpoint_time": status.checkpoint_time,
             "fields": self._handle.decoder.fields,
+            "excerpt_characters": self._handle.decoder.excerpt_length,
         }
 
     def view(self) -> dict[str, Any]:

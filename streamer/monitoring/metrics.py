@@ -44,6 +44,7 @@ class DaemonCollector(Collector):
         yield from _checkpoints(status)
         labels = status.counts.labelled + status.counts.late_labels
         yield _counter("labels", "Labels read, late ones included.", labels)
+        yield _refusal(status)
         if status.recovering:  # an older tree would resolve alerts, only to raise them again
             return
         with suppress(Unavailable):
@@ -87,6 +88,13 @@ def _checkpoints(status: Status) -> Iterator[Metric]:
     yield _gauge("checkpoint_interval_seconds", "The set interval.", status.checkpoint_seconds)
     yield _gauge("checkpoint_size_bytes", "Size of the last checkpoint.", status.checkpoint_bytes)
     yield _gauge("unsaved_records", "Records read since that checkpoint.", status.unsaved_records)
+
+
+def _refusal(status: Status) -> Metric:
+    times = [e["time"] for e in status.recent_events if e["type"] == "discovery_refused"]
+    latest = datetime.fromisoformat(times[-1]).timestamp() if times else None
+    about = "When a new class last got no branch, for want of room."
+    return _gauge("discovery_refused_timestamp_seconds", about, latest)
 
 
 def _learning(figures: Figures) -> Iterator[Metric]:

@@ -69,12 +69,14 @@ def test_a_new_class_is_reviewed_and_named_with_the_keyboard_alone(page, grown):
     tab_to(page, page.get_by_label("name it"))
     page.keyboard.type("pass")
     records = page.locator(".tile strong").first
-    before = records.text_content()
+    before, examples = records.text_content(), page.locator(".examples").text_content()
     grown.feed(sample(300, seed=1, warm_up=0, new_kind_from=0))
     expect(records).not_to_have_text(before)  # an update keeps the focus and what has been typed
+    assert page.locator(".examples").text_content() == examples
     page.keyboard.type("key\n")
     expect(page.get_by_role("heading", level=1)).to_have_text("account/passkey")
     assert grown.class_id("account/passkey") == branch["class_id"]
+    expect(visit(page, "Activity")).to_contain_text(f"was {branch['label']}")
 
 
 def test_a_branch_is_merged_moved_and_dismissed_and_each_is_undone(page, grown):
@@ -132,7 +134,7 @@ def test_a_large_tree_starts_folded_and_every_class_can_be_reached(page, tmp_pat
         expect(page.get_by_role("row")).to_have_count(1 + 5 + 100)
 
         tab_to(page, page.get_by_role("link", name="kind400"))
-        daemon.api("curate", {"action": "move", "class_id": 2, "parent": 0})  # a row above it
+        daemon.api("curate", {"action": "rename", "class_id": 2, "name": "above/it"})
         expect(page.get_by_role("row")).to_have_count(1 + 6 + 100)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text("group4/kind400")

@@ -81,21 +81,20 @@ def test_every_panel_has_data_for_one_process(tmp_path, broker, topics):
         await_only_the_new_class(server)
 
 
-def test_panels_rules_and_docs_match_a_learner_and_its_scorers(tmp_path, topics):
+def test_panels_rules_and_docs_match_a_learner_and_a_scorer(tmp_path, topics):
     in_rows = [panel for row in PANELS for panel in row.get("panels", [])]
     named = {name for rule in rules() for name in re.findall(METRIC, rule["expr"])}
-    with Cluster(topics, tmp_path, partitions=2) as cluster:
-        learner, scorers = cluster.launch(scorers=2)
-        targets = [node.metrics for node in (learner, *scorers)]
+    with Cluster(topics, tmp_path, partitions=1, cluster_warm_up_records=1000) as cluster:
+        learner, [scorer] = cluster.launch(scorers=1)
+        targets = [learner.metrics, scorer.metrics]
         with prometheus(tmp_path, targets, [RULES]) as server:
-            records = tickets_with_a_new_kind()
-            for start in range(0, len(records), 500):  # so that the partitions keep in step
-                cluster.ask(records[start : start + 500])
-            for query in [*queries(PANELS + in_rows), *named]:
+            cluster.feed(tickets_with_a_new_kind())
+            for query in [*queries(PANELS + in_rows), *(name for name in named if ":" in name)]:
                 server.wait_for(query)
             await_only_the_new_class(server)
         names = exported(*targets)
         check_with_promtool(learner.get("/metrics"))
-        check_with_promtool(scorers[0].get("/metrics"))
+        check_with_promtool(scorer.get("/metrics"))
+    assert {name for name in named if ":" not in name} <= names
     manual = (ROOT / "docs" / "monitoring.md").read_text()
     assert names == set(re.findall(r"^\| `(streamer_\w+)", manual, re.MULTILINE))

@@ -64,6 +64,13 @@ def test_a_new_branch_has_an_info_series_with_safe_labels_and_no_record_text(tmp
     check_with_promtool(exposition)
 
 
+def test_a_new_class_that_finds_the_tree_full_is_reported(tmp_path):
+    with Live(tmp_path, max_classes=11).running() as daemon:
+        assert daemon.series("streamer_discovery_refused_timestamp_seconds") == []
+        daemon.feed(tickets_with_a_new_kind())
+        eventually(lambda: daemon.series("streamer_discovery_refused_timestamp_seconds"), "it")
+
+
 def test_a_daemon_without_its_broker_is_alive_but_not_ready_and_says_why(tmp_path):
     nowhere = f"kafka://{free_address()}/tickets"
     with Live(tmp_path, input=nowhere).running(until="healthz") as daemon:

@@ -27,12 +27,36 @@ const MEANINGS = {
 };
 
 export function classPage(app, id) {
+  let held = null; // words and examples stay as they are while someone reads them
+
   async function load() {
     const [view, detail] = await Promise.all([api("view"), api(`classes/${id}`)]);
     return { view, detail };
   }
 
-  function render({ view, detail: { row, description, periods, arrivals, confusions } }) {
+  function portrait(class_id, { top_words = [], examples = [] }, status) {
+    if (held?.class_id !== class_id || !held.examples.length)
+      held = { class_id, top_words, examples };
+    function onclick() {
+      held = null;
+      app.draw();
+    }
+    return [
+      card(
+        "Distinctive words",
+        held.top_words.length
+          ? words(held.top_words)
+          : empty("No words to show", "None stands out for this group."),
+      ),
+      h(
+        "section.card",
+        h("div.spread", h("h2", "Examples"), h("button.slight", { onclick }, "Show the latest")),
+        exampleList(held.examples, status.excerpt_characters),
+      ),
+    ];
+  }
+
+  function render({ view, status, detail: { row, description, periods, arrivals, confusions } }) {
     const question = row.status === "new" || row.status === "unnamed" ? "What is it?" : "Change it";
     const family = view.classes.filter((other) => `${other.label}/`.startsWith(`${row.label}/`));
     const children = family.filter((other) => other.parent_id === row.class_id);
@@ -57,14 +81,7 @@ export function classPage(app, id) {
             family,
             view.classes.find((other) => other.label === description.nearest),
           ),
-          row.discovered &&
-            card(
-              "Distinctive words",
-              description.top_words?.length
-                ? words(description.top_words)
-                : empty("No words to show", "None stands out for this group."),
-            ),
-          row.discovered && card("Examples", examples(description.examples ?? [])),
+          row.discovered && portrait(row.class_id, description, status),
           children.length > 0 &&
             card(
               "Classes below it",
@@ -119,14 +136,15 @@ function figures(row, family, nearest) {
   );
 }
 
-function examples(list) {
+function exampleList(list, limit) {
+  const marked = (text) => (text && [...text].length >= limit ? `${text}…` : text);
   if (!list.length)
     return empty("No examples are kept", "The discovery event lists this group's records by id.");
   return [
     h(
       "ol.examples",
       list.map(({ id, text, words = [] }) =>
-        h("li", h("p", { dir: "auto" }, text || words.join(", ")), h("code", id)),
+        h("li", h("p", { dir: "auto" }, marked(text) || words.join(", ")), h("code", id)),
       ),
     ),
     !list.some(({ text }) => text) &&

@@ -51,7 +51,7 @@ function review(branches, details) {
       { id: `review-${row.class_id}` },
       h(
         "div.spread",
-        h("h2", h("bdi", row.label)),
+        h("h2", h("bdi", row.label.slice(0, -row.name.length), h("span.whole", row.name))),
         h(
           "a.button.primary",
           { href: `#/classes/${row.class_id}`, "aria-label": `Review ${row.label}` },
@@ -61,7 +61,7 @@ function review(branches, details) {
       hint(
         "Found ",
         moment(row.discovered_time),
-        ` · ${plural(row.predicted, "record")} · ${percent(row.traffic)} of recent traffic`,
+        ` · ${plural(row.predicted, "record")} · ${percent(row.traffic)} of traffic`,
       ),
       words(description.top_words?.slice(0, 8) ?? []),
     );
@@ -73,7 +73,8 @@ function review(branches, details) {
       : hint("When records arrive that fit no class, their new branch appears here."),
     earlier.length > 0 &&
       h(
-        "div.new",
+        "div.new.earlier",
+        hint("Earlier:"),
         words(earlier.slice(0, REVIEW_LINKS).map((one) => classLink(one.class_id, one.label))),
       ),
     earlier.length > REVIEW_LINKS && hint("The tree below shows the rest."),

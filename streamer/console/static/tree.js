@@ -7,6 +7,7 @@ import { badge, classLink, empty, hint, numberCell, table } from "./widgets.js";
 
 const UNFOLDED_ROWS = 40; // levels start open for as long as they fit in this many
 const MAX_ROWS = 300;
+const NAMES = new Intl.Collator("en", { numeric: true });
 
 /** Returns a function that draws the card. It remembers the filter and the folds. */
 export function treeCard(app) {
@@ -28,18 +29,19 @@ export function treeCard(app) {
   }
 
   function line(row, busiest) {
+    const inner = row.children.length > 0;
     return h(
-      `tr.${row.status}${row.children ? ".inner" : ""}`,
+      `tr.${row.status}${inner ? ".inner" : ""}`,
       { id: `class-${row.class_id}` },
       h(
         "td.name",
         !filter && [
           Array.from({ length: row.depth }, () => h("span.indent")),
-          row.children ? foldButton(row) : h("span.indent"),
+          inner ? foldButton(row) : h("span.indent"),
         ],
         classLink(row.class_id, filter ? row.label : row.name),
         badge(row.status),
-        !filter && row.children > 0 && !row.open && h("small", count(row.children)),
+        !filter && inner && !row.open && h("small", count(row.children.length)),
       ),
       h("td.share", bar(row.traffic / busiest), h("span", percent(row.traffic))),
       numberCell(count(row.predicted)),
@@ -92,19 +94,25 @@ function withTotals(classes) {
       ...row,
       parent,
       depth: parent ? parent.depth + 1 : 0,
-      children: 0,
+      children: [],
       right: row.scored * row.accuracy,
       holdsNew: row.status === "new",
     });
   }
   for (const row of [...rows.values()].reverse().filter((row) => row.parent)) {
-    row.parent.children++;
+    row.parent.children.push(row);
     row.parent.holdsNew ||= row.holdsNew;
     for (const key of ["predicted", "labelled", "traffic", "scored", "right"])
       row.parent[key] += row[key];
   }
-  return [...rows.values()];
+  return byName([...rows.values()].filter((row) => !row.parent));
 }
+
+/** These siblings in order, each followed by its descendants. */
+const byName = (siblings) =>
+  siblings
+    .sort((a, b) => NAMES.compare(a.name, b.name))
+    .flatMap((row) => [row, ...byName(row.children)]);
 
 function unfolded(rows, folds) {
   const depths = rows.map((row) => row.depth).sort((a, b) => a - b);

@@ -6,6 +6,9 @@ import { h } from "./dom.js";
 import { percent, sentence } from "./format.js";
 import { card, classLink, empty, heading, hint, submitted, table } from "./widgets.js";
 
+const MAX_WORDS = 12;
+const LEAST_WEIGHT = 0.01;
+
 export function trialPage(app) {
   let explanation = null;
 
@@ -79,6 +82,11 @@ function verdict(explanation) {
   const { class_id, label, confidence, words, alternatives } = explanation;
   if (label == null)
     return h("div.card", empty("No class to give yet", "The model has not learned any class."));
+  const deciding = words
+    .filter(({ weight }) => Math.abs(weight) >= LEAST_WEIGHT)
+    .sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight))
+    .slice(0, MAX_WORDS)
+    .sort((a, b) => b.weight - a.weight);
   const strongest = Math.max(...words.map(({ weight }) => Math.abs(weight))) || 1;
   const evidence = ({ word, weight }) =>
     h(
@@ -102,12 +110,11 @@ function verdict(explanation) {
     ),
     card(
       "The words that decided it",
-      words.length
-        ? table(["Word", "For (+) or against (−)"], words.map(evidence))
-        : empty(
-            "No word is known",
-            "The model has seen none of these words, so this is only a guess.",
-          ),
+      deciding.length
+        ? table(["Word", "For (+) or against (−)"], deciding.map(evidence))
+        : words.length
+          ? empty("No one word", "Leaving out any one of them changes next to nothing.")
+          : empty("No word is known", "The model has seen none of them, so this is only a guess."),
     ),
   ];
 }

@@ -1,7 +1,7 @@
 // The pieces that several pages use.
 
 import { h } from "./dom.js";
-import { ago, clock, count, sentence } from "./format.js";
+import { ago, clock, count, percent, sentence } from "./format.js";
 
 const STATUS_NAMES = { new: "new", unnamed: "unnamed", retired: "silent", dismissed: "dismissed" };
 
@@ -62,9 +62,23 @@ export function eventList(events) {
       h("span.kind", sentence(event.type.replaceAll("_", " ")).slice(0, -1)),
       h("span", event.label != null && classLink(event.class_id, event.label)),
       moment(event.time),
-      h("small", event.top_words?.slice(0, 8).join(", ") ?? event.reason),
+      h("small", particulars(event)),
     );
   return h("ol.events", events.map(item));
+}
+
+function particulars(event) {
+  if (event.top_words) return event.top_words.slice(0, 8).join(", ");
+  if (event.error_after != null)
+    return `errors rose from ${percent(event.error_before)} to ${percent(event.error_after)}`;
+  return [
+    event.former_label && `was ${event.former_label}`,
+    event.into && `into ${event.into}`,
+    event.undone,
+    event.reason !== "curation" && event.reason,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** A submit handler that gets the form's fields, and leaves the page where it is. */
