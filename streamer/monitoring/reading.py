@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FRESH_SECONDS = 0.5
-MODEL_SHARE = 0.01  # of the model's time that one reading may take; a costly one is kept longer
+MODEL_SHARE = 0.005  # of the model's time that one reading may take; a costly one is kept longer
 BRIEF_WAIT_SECONDS = 0.02  # for a busy model, when the value at hand is recent
 RECENT_SECONDS = 3.0
 LONG_WAIT_SECONDS = 2.0

@@ -31,7 +31,10 @@ async function curate(app, command, done, form) {
 
 /** Says what Undo would take back, which may be someone else's action. */
 export function undoLine(app, view) {
-  const onclick = () => curate(app, { action: "undo" }, `Undone: ${view.undo}.`);
+  function onclick(event) {
+    // The button takes Dismiss's place, where the second half of a double click would land.
+    if (event.detail < 2) curate(app, { action: "undo" }, `Undone: ${view.undo}.`);
+  }
   return (
     view.undo &&
     h(
