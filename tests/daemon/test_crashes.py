@@ -12,20 +12,20 @@ from tests.support import killer
 from tests.support.daemon import STREAMER, Job, json_lines, sample
 from tests.support.prometheus import eventually
 
-RECORDS = sample(14_000, new_kind_from=4000)
+RECORDS = sample(11_000, new_kind_from=2500)  # the birth is in the second batch of six
 CONTENT = b"bad\n".join(json_lines(RECORDS[at : at + 2000]) for at in range(0, len(RECORDS), 2000))
 
-# The first checkpoint claims the outputs, and each output is synced twice on the way to it.
+# These strike the third checkpoint, the first to hold the birth. Start-up syncs outputs too.
 STEPS = {
     "with a journal but no checkpoint yet": ("before", "fsync", "checkpoint.tmp", 1),
     "before a batch's journal entry is durable": ("before", "fsync", "journal-*", 1),
     "between a birth's journal entry and its predictions": ("after", "fsync", "journal-*", 2),
-    "between the snapshot and the flush": ("before", "fsync", "output.jsonl", 3),
-    "between one output's flush and the next": ("before", "fsync", "events.jsonl", 3),
-    "between the flush and the save": ("after", "fsync", "rejects.jsonl", 3),
-    "between writing and syncing": ("before", "fsync", "checkpoint.tmp", 2),
-    "between syncing and renaming": ("before", "replace", "checkpoint.tmp", 2),
-    "between the save and the commit": ("after", "replace", "checkpoint.tmp", 2),
+    "between the snapshot and the flush": ("before", "fsync", "output.jsonl", 4),
+    "between one output's flush and the next": ("before", "fsync", "events.jsonl", 4),
+    "between the flush and the save": ("after", "fsync", "rejects.jsonl", 4),
+    "between writing and syncing": ("before", "fsync", "checkpoint.tmp", 3),
+    "between syncing and renaming": ("before", "replace", "checkpoint.tmp", 3),
+    "between the save and the commit": ("after", "replace", "checkpoint.tmp", 3),
     "between the commit and the pruning": ("before", "unlink", "checkpoint-*", 1),
     "between pruning a checkpoint and its journal": ("before", "unlink", "journal-*", 1),
 }
@@ -47,18 +47,22 @@ def test_a_kill_at_each_step(tmp_path, expected, step):
 
 @pytest.mark.parametrize("output", ["output.jsonl", "output.jsonl.gz"])
 def test_kills_at_random(tmp_path, expected, output):
+    """Each life lasts until it has written something new, so the kills spread over the file."""
     job = Job(tmp_path, CONTENT, output=tmp_path / output, checkpoint_seconds=0.05)
+    job.output.touch()
     chance, statuses = random.Random(output), []
     for _ in range(5):
-        with job.started(log_level="debug") as process:
-            next(line for line in process.stderr if b"reading" in line)
-            time.sleep(chance.uniform(0, 0.15))
+        reached = job.output.stat().st_size
+        with job.started() as process:
+            while process.poll() is None and job.output.stat().st_size <= max(reached, 100):
+                time.sleep(0.002)
+            time.sleep(chance.uniform(0, 0.03))
         statuses.append(process.returncode)
     assert -signal.SIGKILL in statuses and set(statuses) <= {0, -signal.SIGKILL}
     assert job.run().result() == expected
 
 
-@pytest.mark.parametrize("room_bytes", [100, 5000, 2_500_000])
+@pytest.mark.parametrize("room_bytes", [100, 5000, 2_000_000])
 def test_a_disk_that_fills_at_any_point(tmp_path, expected, room_bytes):
     job = Job(tmp_path, CONTENT)
     failed = job.execute([needs.program("prlimit"), f"--fsize={room_bytes}", *STREAMER])
