@@ -109,7 +109,7 @@ def test_an_output_that_takes_nothing_stops_the_reading(pipeline, topics, other_
         assert_no_spinning(pipeline)
         assert pipeline.metric("streamer_records_total") < 0.6 * records
         eventually(lambda: pipeline.metric("streamer_consumer_lag_records") > records / 4, "lag")
-    eventually(lambda: downstream.size(pipeline.output) == records, "all the predictions")
+    assert len({one["source"] for one in downstream.read(pipeline.output, records)}) == records
 
 
 @before_any_record
