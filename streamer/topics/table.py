@@ -128,6 +128,7 @@ class TopicTable(Stateful):
 
     def widen(self, n_topics: int) -> None:
         """Add empty topics. The pool must be empty."""
+        self.rows[:, self.n_topics : n_topics] = 0  # padding gathers dust, which is not saved
         self.totals = np.pad(self.totals, (0, n_topics - self.n_topics))
         if n_topics > self.rows.shape[1]:
             self.pool = Pool(_padded(n_topics))

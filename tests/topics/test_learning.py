@@ -151,3 +151,14 @@ def test_a_forgotten_word_is_like_one_never_seen():
     assert model.table.n_known == N_WORDS - 2
     kept = np.flatnonzero(model.table.known).astype(np.int32)
     assert_allclose(model.table.probabilities(kept).sum(axis=0), 1, rtol=1e-4)
+
+
+def test_added_topics_start_empty():
+    model = trained("lda", RECORDS[:300], n_topics=5)
+    model.table.flush(model.priors)
+    before = counts_in(model.table, N_WORDS)
+    for n_topics in (6, 20):
+        model.table.widen(n_topics)
+        assert_array_equal(
+            counts_in(model.table, N_WORDS), np.pad(before, ((0, n_topics - 5), (0, 0)))
+        )
