@@ -30,7 +30,7 @@ NOTICES = 0
 # The tree has its own, so that it never waits behind something large.
 PARTITION_OF: dict[Kind, int] = {"tree": 1, "weights": 2, "state": 2}
 PULSE = "pulse"
-LEARNER_ONLY = ("ledger", "stamper")  # parts of the model that predicting does not need
+NOT_WHOLE = ("ledger", "stamper", "detector")  # predicting needs none of these, or only some
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -58,6 +58,7 @@ class Edition(Struct, frozen=True, kw_only=True):
     end: int  # and just past its last
     checksums: list[int]  # each piece's CRC-32
     time: float
+    seconds: float  # that it took to write
     origin: Origin | None = None  # a tree has none
 
 
@@ -86,7 +87,8 @@ def cut(content: Iterable[bytes | memoryview]) -> Iterator[bytes]:
 
 
 def weights_of(model: Model) -> State:
-    return {name: getattr(model, name).state() for name in model.saved if name not in LEARNER_ONLY}
+    parts = {name: getattr(model, name).state() for name in model.saved if name not in NOT_WHOLE}
+    return parts | {"detector": model.detector.routing_state()}
 
 
 def model_from(options: ModelOptions, weights: State) -> Model:

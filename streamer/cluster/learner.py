@@ -24,7 +24,7 @@ from streamer.records.decode import Decoder
 from streamer.records.records import Records
 
 TREE_SECONDS = 2.0  # between copies of the branches, which grow with every record that they take
-TREE_SHARE = 0.02  # of the model's time that those copies may take
+TREE_BYTES_A_SECOND = 100_000  # a large tree is copied less often
 
 
 class Learner(Daemon):
@@ -79,6 +79,9 @@ class Learner(Daemon):
                 self._publish_weights().result().result()
 
     def process(self, decoded: Decoded) -> Outcome | None:
+        with self._turns.take():
+            sources = self._orphans.foresee(self._model, decoded.records)
+        self._orphans.prefetch(sources)
         outcome = super().process(decoded)
         with self._turns.take():
             if self._tree_is_due():
@@ -99,12 +102,16 @@ class Learner(Daemon):
 
     def _is_past(self, kind: editions.Kind) -> bool:
         """False during a replay, until the model is again as good as the published one."""
-        origin = self._publisher.current[kind].origin
-        return origin is None or self._offset() > origin.offset
+        origin, offset = self._publisher.current[kind].origin, self._offset()
+        if origin is None or offset > origin.offset:
+            return True
+        # With nothing left to read, it is no replay: the learner topic has lost its end.
+        return offset < origin.offset and not any(self._source.lag().values())
 
     def _weights_are_due(self) -> bool:
-        wanted = self._source.waiting_on == self._publisher.current["weights"].version
-        return self._is_past("weights") and self._schedule.due(wanted=wanted)
+        latest = self._publisher.current["weights"]
+        wanted = self._source.waiting_on == latest.version
+        return self._is_past("weights") and self._schedule.due(latest.seconds, wanted=wanted)
 
     def _tree_is_due(self) -> bool:
         if time.monotonic() < self._tree_due or not (self._tree_copy and self._tree_copy.done()):
@@ -114,11 +121,11 @@ class Learner(Daemon):
         return grown and any(node.discovered for node in self._model.tree.nodes)
 
     def _publish_tree(self) -> Future[None]:
-        began = time.thread_time()
-        self._tree_copy = self._delivery.tree(Frame.of(self._model.structure(), copy=True))
+        tree = Frame.of(self._model.structure(), copy=True)
+        self._tree_copy = self._delivery.tree(tree)
         self._tree_records = self._model.ledger.history.records
-        pause = max(TREE_SECONDS, (time.thread_time() - began) / TREE_SHARE)
-        self._tree_due = time.monotonic() + pause
+        size = len(tree.outline) + sum(array.nbytes for _, array in tree.arrays)
+        self._tree_due = time.monotonic() + max(TREE_SECONDS, size / TREE_BYTES_A_SECOND)
         return self._tree_copy
 
     def _publish_weights(self) -> Future[Future[None]]:

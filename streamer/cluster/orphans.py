@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection
 
-from streamer.cluster.recall import Recall
+from streamer.cluster.recall import Original, Recall
 from streamer.model.ledger import UNMATCHED
 from streamer.model.model import Model, Outcome
 from streamer.records.decode import Decoder
@@ -13,6 +13,22 @@ from streamer.records.records import LateLabel, Records
 class Orphans:
     def __init__(self, recall: Recall, decoder: Decoder, key_is_id: bool) -> None:
         self._recall, self._decoder, self._key_is_id = recall, decoder, key_is_id
+        self._prefetched: dict[str, Original] = {}
+
+    def foresee(self, model: Model, records: Records) -> list[str]:
+        """The sources that a batch's labels are likely to need."""
+        ledger = model.ledger
+        labels = [late for late in records.late_labels if late.source_of_record]
+        arriving = set(records.ids if labels else ())
+        return [
+            str(late.source_of_record)
+            for late in labels
+            if late.id not in arriving and not ledger.recent.find(late.id, ledger.history.records)
+        ]
+
+    def prefetch(self, sources: list[str]) -> None:
+        """It waits for the broker, so call it while others may use the model."""
+        self._prefetched = self._recall.fetch(sources)
 
     def teach(self, model: Model, labels: list[LateLabel], outcome: Outcome) -> Outcome:
         """The outcome of a batch, once those of its labels that name a source have been used.
@@ -26,7 +42,9 @@ class Orphans:
             for late in labels
             if late.source_of_record and late.position in unmatched
         ]
-        originals = self._recall.fetch(source for source, _ in orphans)
+        sources, at_hand = {source for source, _ in orphans}, self._prefetched
+        originals = {source: at_hand[source] for source in sources & at_hand.keys()}
+        originals |= self._recall.fetch(sources - at_hand.keys())
         if not originals:
             return outcome
 

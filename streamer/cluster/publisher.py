@@ -125,7 +125,7 @@ class Publisher:
             return Outgoing(self._endpoint.topic, PARTITION_OF[kind], key, value)
 
         def write(send: Send) -> Edition:
-            offsets, checksums = [], []
+            began, offsets, checksums = time.monotonic(), [], []
             pieces = enumerate(editions.cut(content()))
             while some := list(itertools.islice(pieces, PIECES_AT_ONCE)):
                 checksums += [zlib.crc32(value) for _, value in some]
@@ -137,6 +137,7 @@ class Publisher:
                 end=offsets[-1] + 1,
                 checksums=checksums,
                 time=time.time(),
+                seconds=time.monotonic() - began,
                 origin=origin,
             )
             last = [*others, transactor.notice(kind, edition)]

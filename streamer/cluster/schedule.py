@@ -14,6 +14,7 @@ LEAST_LEAD = 32
 LEAD_SHARE = 0.1  # of the records learned: accuracy changes with their logarithm
 GATHER_SECONDS = 0.2  # for the other scorers' parcels, once one scorer has had to stop
 SOON_SECONDS = 5.0
+SOON_SHARE = 0.1  # of the time, spent publishing: among many classes, some always have news
 NEWS_SHARE = 0.125  # of a class's labels
 
 
@@ -22,6 +23,7 @@ class WeightsSchedule:
 
     _wanted_at: float
     _records: int
+    _tree_version: int
     _labels: Longs
 
     def __init__(
@@ -37,8 +39,8 @@ class WeightsSchedule:
             return None
         return round(_step(records) / self._options.max_sample_share)
 
-    def due(self, *, wanted: bool) -> bool:
-        """`wanted` says that a scorer is waiting."""
+    def due(self, cost_seconds: float, *, wanted: bool) -> bool:
+        """`cost_seconds` is what the last weights took. `wanted` says that a scorer is waiting."""
         now, ledger = self._clock(), self._ledger
         if wanted:
             self._wanted_at = min(self._wanted_at, now)
@@ -47,14 +49,17 @@ class WeightsSchedule:
             return True
         if self._records < self._options.warm_up_records and learned >= _step(self._records):
             return True
-        if age < SOON_SECONDS:
+        if age < max(SOON_SECONDS, cost_seconds / SOON_SHARE):
             return False
+        if ledger.tree.version != self._tree_version:  # a branch was fitted with newer weights
+            return True
         labels = ledger.labelled
         before = grown(self._labels, len(labels))[: len(labels)]
         return bool(np.any(labels > before * (1 + NEWS_SHARE)))
 
     def published(self) -> None:
         self._published_at, self._wanted_at = self._clock(), math.inf
+        self._tree_version = self._ledger.tree.version
         self._records, self._labels = self._ledger.history.records, self._ledger.labelled.copy()
 
 

@@ -60,10 +60,12 @@ def examine(link: Link, shape: Shape) -> tuple[int, list[str]]:
 
 def create_all(settings: Settings, partitions: int, replicas: int | None) -> Iterator[str]:
     """A line for each topic. One that exists is never changed; if it is wrong, that is an error."""
-    run = settings.run
-    everything = (run.input, run.output, run.events, run.rejects)
-    could_scale = all(address.startswith(KAFKA) for address in everything if address)
-    wanted = needs(settings, cluster=could_scale or run.role != "single")
+    try:
+        wanted = needs(settings, cluster=True)
+    except SettingError:
+        if settings.run.role != "single":
+            raise
+        wanted = needs(settings, cluster=False)
     if not wanted:
         raise SettingError("no setting names a topic, as --input kafka://host:port/topic would")
     faults = []

@@ -1,6 +1,7 @@
 """A scorer's input: the partitions that its consumer group gives it, from the group's offsets."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from threading import Event
 from kafka import TopicPartition
 
 from streamer.transport.interface import Messages, Position, Stopped
-from streamer.transport.kafka.client import Away, Fetched, Offsets
+from streamer.transport.kafka.client import Away, Offsets
 from streamer.transport.kafka.control import Member, Topic
 from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up, in_background
 from streamer.transport.kafka.options import KafkaOptions
@@ -44,9 +45,10 @@ class Worker(Member):
 
 
 class SharedSource(KafkaSource):
-    """Only the thread that reads it may commit. `settle` is called before partitions move."""
+    """Only the thread that reads it may commit. `settle` is called before partitions move.
 
-    most: int | None = None  # records in the next batch, if it must be a small one
+    While `most` is 0 it reads nothing, but stays in the group.
+    """
 
     def __init__(
         self, url: str, options: KafkaOptions, stop: Event, settle: Callable[[], None]
@@ -97,7 +99,12 @@ class SharedSource(KafkaSource):
 
     def commit(self, position: Position) -> None:
         """If the group does not take it, the partitions' next owner repeats some work."""
-        offsets = {p: position.offsets[name] for p, name in self._names().items()}
+        offsets = {
+            part: position.offsets[name]
+            for name, part in self._by_name({part: part for part in self._mine}).items()
+            # The position may be from before the last rebalance.
+            if position.offsets.get(name, -1) >= self.began.get(name, math.inf)
+        }
         if self._worker and offsets and offsets != self._committed:
             with suppress(Away), self._link.naming():
                 self._worker.commit(offsets)
@@ -106,9 +113,6 @@ class SharedSource(KafkaSource):
     def close(self) -> None:
         hang_up(self._worker)
         super().close()
-
-    def _names(self) -> dict[int, str]:
-        return {part: name for name, part in self._by_name({p: p for p in self._mine}).items()}
 
     def _follow_group(self) -> None:
         worker = self._worker
@@ -127,6 +131,7 @@ class SharedSource(KafkaSource):
 
     def _give_up(self) -> None:
         self._drop_reader()
+        self.began = {}
         self._mine, self._offsets, self._ends, self._committed = frozenset(), {}, {}, {}
 
     def _take_up(self, worker: Worker) -> None:
@@ -146,12 +151,6 @@ class SharedSource(KafkaSource):
 
     def _same_topic(self, link: Link) -> Topic:
         return Topic(super()._same_topic(link).id, self._mine)
-
-    def _fetch(self) -> list[Fetched]:
-        assert self._reader
-        if self.most is None:
-            return super()._fetch()
-        return [self._reader.fetch(self.most, QUIET_SECONDS)]
 
     def _watch(self) -> None:
         link = self._watch_link

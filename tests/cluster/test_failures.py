@@ -143,7 +143,7 @@ def test_a_superseded_learner_is_fenced_and_a_lost_disk_forgets_nothing(topics, 
         assert scorer.get("/readyz") == "ready\n"
 
 
-def test_both_roles_wait_out_a_broker_that_stops_answering(topics, tmp_path, kafka_client):
+def test_both_roles_come_through_pauses_and_a_broker_restart(topics, tmp_path, kafka_client):
     records = sample(600)
     flags = {"kafka_timeout_seconds": 2, "kafka_client": kafka_client}
     with Cluster(topics, tmp_path, partitions=2, cluster_warm_up_records=0, **flags) as cluster:
@@ -153,7 +153,17 @@ def test_both_roles_wait_out_a_broker_that_stops_answering(topics, tmp_path, kaf
             for node in (learner, scorer):
                 eventually(lambda node=node: "waiting" in node.get("/readyz"), "trouble to show")
             time.sleep(6)  # past a transaction's deadline
-        cluster.feed(records[300:])
+        cluster.feed(records[300:400])
+        cluster.answers()
+        scorer.process.send_signal(signal.SIGSTOP)
+        cluster.feed(records[400:500])
+        group = cluster.names.input.group
+        with topics.admin() as admin:
+            members = lambda: admin.describe_groups([group])[group]["members"]  # noqa: E731
+            eventually(lambda: not members(), "the group to drop the scorer")
+        scorer.process.send_signal(signal.SIGCONT)
+        topics.broker.restart()
+        cluster.feed(records[500:])
         cluster.answers()
         assert learned(learner.ready(), cluster)["labels"] == 600
         scorer.ready().terminate()

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.support.broker import PASSWORD, USER
 from tests.support.cluster import Cluster
 from tests.support.daemon import sample
 from tests.support.prometheus import eventually
@@ -13,8 +14,16 @@ SHARE = 0.1
 
 @pytest.fixture
 def cluster(topics, tmp_path):
-    flags = {"cluster_max_sample_share": SHARE, "cluster_warm_up_records": 0}
-    with Cluster(topics, tmp_path, partitions=2, **flags) as cluster:
+    """Over TLS with a login, which each of a learner's many connections must be given."""
+    flags = {
+        "cluster_max_sample_share": SHARE,
+        "cluster_warm_up_records": 0,
+        "kafka_security_protocol": "SASL_SSL",
+        "kafka_ssl_ca_file": topics.broker.folder / "ca.crt",
+        "kafka_sasl_username": USER,
+    }
+    secret = {"STREAMER_KAFKA_SASL_PASSWORD": PASSWORD}
+    with Cluster(topics, tmp_path, 2, "SASLTLS", secret, **flags) as cluster:
         yield cluster
 
 

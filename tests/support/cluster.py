@@ -14,6 +14,7 @@ from streamer import settings
 from streamer.cluster.setup import create_all
 from streamer.cluster.topics import Topics
 from streamer.console.client import Client
+from streamer.errors import StreamerError
 from tests.support.daemon import ROOT, STREAMER
 from tests.support.prometheus import eventually, fetch, free_address
 
@@ -66,7 +67,13 @@ class Node:
         return {int(s.labels["partition"]) for s in self.samples("streamer_consumer_lag_records")}
 
     def api(self, route, body=None):
-        return Client(self.console, None).call(route, Any, body)
+        """A question is asked again while the model is busy, as it can be on a loaded machine."""
+        while True:
+            try:
+                return Client(self.console, None).call(route, Any, body)
+            except StreamerError as error:
+                if body is not None or "the model is busy" not in str(error):
+                    raise
 
     def ready(self):
         eventually(lambda: self.get("/readyz") == "ready\n", "a process to be ready", 150)
@@ -89,13 +96,15 @@ class Node:
 class Cluster:
     """Keyword arguments are settings for both roles. The topics are made as `kafka init` does."""
 
-    def __init__(self, topics, folder, partitions=6, **flags):
+    def __init__(self, topics, folder, partitions=6, listener="PLAINTEXT", variables=None, **flags):
         self.topics, self.folder, self.partitions = topics, folder, partitions
         names = {name: topics.name(name) for name in ("input", "output", "events")}
         self.input, self.output, self.events = names.values()
-        urls = {name: topics.broker.url(topic) for name, topic in names.items()}
+        urls = {name: topics.broker.url(topic, listener) for name, topic in names.items()}
         self.flags = urls | QUICK | {"state": folder / "state"} | flags
-        self.settings = settings.load({name: str(v) for name, v in self.flags.items()}, {})
+        self.variables = variables or {}
+        texts = {name: str(value) for name, value in self.flags.items()}
+        self.settings = settings.load(texts, self.variables)
         list(create_all(self.settings, partitions, None))
         self.names = Topics.of(self.settings)
         self.nodes, self.sent = [], []
@@ -117,7 +126,8 @@ class Cluster:
         metrics, console = free_address(), free_address()
         chosen = {"role": role, "metrics": metrics, "console": console} | self.flags | flags
         log_path = self.folder / f"{role}-{len(self.nodes)}.log"
-        self.nodes.append(Node([*STREAMER, "run", *arguments(chosen)], log_path, metrics, console))
+        command = [*STREAMER, "run", *arguments(chosen)]
+        self.nodes.append(Node(command, log_path, metrics, console, self.variables))
         return self.nodes[-1]
 
     def launch(self, scorers):
