@@ -1,6 +1,6 @@
 """The loops of a search for new classes."""
 
-from libc.math cimport sqrtf
+from libc.math cimport expf, sqrtf
 from libc.stdint cimport uint64_t
 
 from dispatch cimport VECTOR_FLOATS, lanes, vectorised
@@ -49,16 +49,21 @@ def fold(
     return results
 
 
-def rescale(const int[::1] indptr, float[::1] values, const float[::1] scales):
-    """Twin: `values *= np.repeat(scales, np.diff(indptr))`."""
+def normalise(
+    const int[::1] indptr, float[::1] values, const float[:, ::1] along, const float[::1] damping
+):
+    """Twin: divide each row by `sqrt(maximum(1 - along**2 @ damping, 0.01))`, in place."""
     check_pointers(indptr, values.shape[0])
-    if scales.shape[0] != indptr.shape[0] - 1:
-        raise ValueError("each row needs a scale")
+    if along.shape[0] != indptr.shape[0] - 1 or along.shape[1] != damping.shape[0]:
+        raise ValueError("the shapes do not agree")
     cdef Py_ssize_t row, i
-    cdef float scale
+    cdef float remaining, scale
     cdef float *value = &values[0]
-    for row in range(scales.shape[0]):
-        scale = scales[row]
+    for row in range(along.shape[0]):
+        remaining = 1
+        for i in range(along.shape[1]):
+            remaining -= along[row, i] * along[row, i] * damping[i]
+        scale = 1 / sqrtf(max(remaining, <float>0.01))
         for i in range(indptr[row], indptr[row + 1]):
             value[i] *= scale
 
@@ -152,3 +157,54 @@ def best_rows(const float[:, ::1] scores, const float[::1] handicap, Py_ssize_t 
                 sink(&heaps[column, 0], &rows[column, 0], size, heaps[column, size], rows[column, size])
                 rows[column, size] = leaving
     return result
+
+
+def best_columns(const float[:, ::1] scores, Py_ssize_t n_columns):
+    """Each row's best among the first columns and its score; 0 and 0 if none is positive."""
+    if not 0 <= n_columns <= scores.shape[1]:
+        raise ValueError("the shapes do not agree")
+    results = np.empty(scores.shape[0], np.int32), np.empty(scores.shape[0], np.float32)
+    cdef int[::1] columns = results[0]
+    cdef float[::1] highest = results[1]
+    cdef Py_ssize_t row, column, best
+    cdef float top
+    for row in range(scores.shape[0]):
+        best, top = 0, 0
+        for column in range(n_columns):
+            best = column if scores[row, column] > top else best
+            top = max(top, scores[row, column])
+        columns[row], highest[row] = best, top
+    return results
+
+
+def match(
+    const float[:, ::1] similarity, const float[::1] fits,  # by record
+    const int[::1] classes, const unsigned char[::1] awake,  # by prototype, as are the next three
+    const float[::1] floors, const float[::1] thresholds, const float[::1] cohesion,
+    float rivalry, float softness,
+):
+    """The fields of a Match. Of the prototypes that would take a record, the most similar wins."""
+    cdef Py_ssize_t n_rows = similarity.shape[0], n = classes.shape[0], row, p, best
+    if not (
+        fits.shape[0] == n_rows and n <= similarity.shape[1]
+        and n == awake.shape[0] == floors.shape[0] == thresholds.shape[0] == cohesion.shape[0]
+    ):
+        raise ValueError("the shapes do not agree")
+    ids, numbers = np.empty((2, n_rows), np.int32), np.zeros((2, n_rows), np.float32)
+    cdef int[:, ::1] chosen = ids
+    cdef float[:, ::1] figures = numbers
+    cdef float likeness, excess, claim, top, best_excess
+    for row in range(n_rows):
+        best, top, best_excess = -1, -1e30, 0
+        for p in range(n):
+            likeness = similarity[row, p]
+            excess = likeness - max(rivalry * fits[row] + thresholds[p], floors[p])
+            claim = likeness + 10 * min(excess, <float>0)
+            if claim > top and awake[p]:
+                best, top, best_excess = p, claim, excess
+        chosen[0, row] = classes[best] if best >= 0 else -1
+        chosen[1, row] = best if best_excess > 0 else -1
+        if best >= 0:
+            figures[0, row] = 1 / (1 + expf(min(-best_excess / (softness * cohesion[best]), 80)))
+            figures[1, row] = top if best_excess > 0 else 0
+    return ids[0], numbers[0], ids[1], numbers[1]

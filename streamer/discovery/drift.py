@@ -1,45 +1,51 @@
-"""Tells a fresh subject within a known class from a new class, by the labels that it draws.
+"""Tells a fresh subject within a known class, such as a news story, from a new class.
 
-In content the two look alike. But where a share of known records is labelled, a subject's records
-are labelled at that rate, and a new class's are not. The more such subjects a stream has shown,
-the longer a group must go without labels before it is believed.
+Both begin suddenly. But a subject's records are labelled like any others, the classifier tends to
+be sure of them, and they soon stop. How much that must weigh depends on the stream: the more
+subjects it has shown, the longer a group has to last before it is believed.
 """
 
 import math
 
+import numpy as np
+
+from streamer.arrays import Doubles, Flags
 from streamer.state import Stateful
 
-RATE_MEMORY = 2000  # records over which the label rate is averaged
-HALF_LIFE = 500_000  # records, of the counts below
+HALF_LIFE = 1_000_000  # records, of the counts below
+FIRST_ODDS = 0.02  # of a subject against a new class, before either has been seen
 STRANGERS = 0.2  # the share of a new class's group that really belongs to known classes
-FIRST_ODDS = 0.02  # of a fresh subject against a new class, before either has been seen
-SURE_OF_SUBJECT, SURE_OF_CLASS = 2.0, -2.5  # log odds
+SURE = 0.75  # the classifier's mean probability for one class, over a group's members
+IF_SURE, IF_UNSURE = 1.5, -1.2  # log odds of a subject
+USUAL_SUBJECT = 10  # members; the chance of outgrowing that falls with the square of the size
+SUBJECT_FROM, CLASS_FROM = 2.0, -2.5  # log odds
 LONGEST_PATIENCE = 80  # members
 
 
 class Drift(Stateful):
-    saved = ("label_rate", "subjects", "classes")
+    saved = ("subjects", "classes")
 
     def __init__(self) -> None:
-        self.label_rate = 0.0
-        self.subjects = 0.0  # groups that labels have explained
-        self.classes = 0.0  # groups that they have not
+        self.subjects = 0.0  # groups that labels have shown to be of known classes
+        self.classes = 0.0  # groups that have been announced
 
-    def advance(self, records: int, labels: int) -> None:
-        kept = math.exp(-records / RATE_MEMORY)
-        fresh = labels * ((1 - kept) / records if records else 1 / RATE_MEMORY)
-        self.label_rate = min(self.label_rate * kept + fresh, 1)
+    def advance(self, records: int) -> None:
         fade = 0.5 ** (records / HALF_LIFE)
         self.subjects, self.classes = self.subjects * fade, self.classes * fade
 
-    def is_subject(self, members: int, labelled: int, rate: float) -> bool | None:
-        """For a group that arrived while `rate` of all records were labelled. None: too early."""
-        rate = min(rate, 0.99)
-        by_labels = labelled * -math.log(STRANGERS)
-        by_labels += (members - labelled) * math.log((1 - rate) / (1 - STRANGERS * rate))
-        odds = by_labels + math.log((self.subjects + FIRST_ODDS) / (self.classes + 1))
-        if labelled and odds > SURE_OF_SUBJECT:
+    def is_subject(self, labelled: Flags, rates: Doubles, agreement: float) -> bool | None:
+        """For a group's members: whether each has a label, and the share of its time that had.
+
+        None means that it is too early to say.
+        """
+        rates, members = rates.clip(max=0.99), len(labelled)
+        unlabelled = np.log((1 - rates) / (1 - STRANGERS * rates))
+        odds = math.log((self.subjects + FIRST_ODDS) / (self.classes + 1))
+        odds += float(np.where(labelled, -math.log(STRANGERS), unlabelled).sum())
+        lasting = 2 * math.log(max(members / USUAL_SUBJECT, 1))
+        odds += IF_SURE if agreement > SURE else IF_UNSURE - lasting
+        if members >= LONGEST_PATIENCE:
+            return odds > 0
+        if odds > SUBJECT_FROM and labelled.any():
             return True
-        if odds < SURE_OF_CLASS or rate * LONGEST_PATIENCE < 1:
-            return False
-        return None if members < LONGEST_PATIENCE else by_labels > 0
+        return False if odds < CLASS_FROM or self.subjects < 1 > labelled.sum() else None

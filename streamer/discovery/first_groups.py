@@ -6,6 +6,7 @@ from streamer.arrays import Rows
 from streamer.discovery.space import Members, Points, Space
 from streamer.kernels import sparse
 
+FIRST_STRETCH = 1000  # records
 STARTS = 48
 ROUNDS = 8
 FEWEST_MEMBERS = 8

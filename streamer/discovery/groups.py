@@ -11,6 +11,7 @@ from streamer.classes.tree import Tree
 from streamer.discovery import space
 from streamer.discovery.detector import NONE, Arrivals, Detector, Finding, Routing
 from streamer.discovery.drift import Drift
+from streamer.discovery.first_groups import FIRST_STRETCH
 from streamer.discovery.known import Known
 from streamer.discovery.life import Life
 from streamer.discovery.nursery import Nursery
@@ -26,8 +27,7 @@ from streamer.state import State
 
 GLANCE_RECORDS = 64  # arrivals are tallied once this many have come
 FIRST_STUDY, STUDY_GROWTH, LONGEST_STUDY_WAIT = 256, 1.5, 131_072  # records
-FIRST_STRETCH = 1000  # records, which are grouped if fewer than FEWEST_LABELS came with them
-FEWEST_LABELS = 16
+FEWEST_LABELS = 16  # with fewer than this, the first stretch is grouped
 
 
 class Located(NamedTuple):
@@ -50,7 +50,9 @@ class GroupDetector(Detector):
         self.space, self.known, self.sample = Space(), Known(), Sample()
         self.surges, self.schedule, self.drift = Surges(), Schedule(), Drift()
         self.prototypes, self.life = Prototypes(), Life(tree)
-        self.nursery = Nursery(self.sample, self.space, self.prototypes, self.life, vocabulary)
+        self.nursery = Nursery(
+            self.sample, self.space, self.known, self.prototypes, self.life, vocabulary
+        )
         self.scout = Scout(self.nursery, self.surges, self.drift, options.false_alerts_per_million)
         self.now = 0  # records so far: the detector's only clock
         self.untallied = 0  # rows at the end of the sample
@@ -63,12 +65,9 @@ class GroupDetector(Detector):
 
     def route(self, batch: Batch, guesses: Ints, certainty: Floats) -> Routing:
         located = self._locate(batch)
-        match = located.match
-        share = (1 + np.tanh(match.excess / 2, dtype=np.float32)) / np.float32(2)
-        fits = np.maximum(located.fits, match.likeness * share)
-        typical = self.known.typical_fit or self.prototypes.first_cohesion
-        novelty = np.clip(1 - fits / np.float32(typical), 0, 1) if typical else np.zeros_like(fits)
-        return Routing(self.prototypes.classes_of(match.prototypes), share, novelty, located)
+        match, typical = located.match, np.float32(self.known.typical_fit)
+        misfit = np.maximum(typical - np.maximum(located.fits, match.likeness), 0)
+        return Routing(match.classes, match.shares, misfit / (typical or 1), located)
 
     def observe(self, arrivals: Arrivals) -> list[Finding]:
         times = np.arange(self.now, self.now + len(arrivals.batch))
@@ -80,12 +79,19 @@ class GroupDetector(Detector):
             times=times,
             settled=False,
             guesses=arrivals.guesses,
+            certainty=arrivals.certainty,
             ids=arrivals.ids,
             excerpts=arrivals.excerpts,
         )
 
     def observe_late(self, batch: Batch, ids: Sequence[str], labels: Ints) -> list[Finding]:
-        columns = {"times": self.now, "settled": True, "guesses": labels, "ids": ids}
+        columns = {
+            "times": self.now,
+            "settled": True,
+            "guesses": labels,
+            "certainty": 1,
+            "ids": ids,
+        }
         return self._remember(batch, self._locate(batch), labels, excerpts="", **columns)
 
     def forget_words(self, slots: Ints) -> None:
@@ -122,7 +128,7 @@ class GroupDetector(Detector):
         points, cells, fits, match = located
         owners = match.owners
         columns |= {"cells": cells, "fits": fits, "owners": owners, "likeness": match.likeness}
-        self.sample.add(batch, points, labels=labels, **columns)
+        self.sample.add(batch, points, labels=labels, homes=labels, **columns)
         self.untallied += len(batch)
         # Someone who labels a branch's records should see the effect, however quiet the stream.
         if self.untallied < GLANCE_RECORDS and np.minimum(labels, owners).max() == NONE:
@@ -130,15 +136,13 @@ class GroupDetector(Detector):
         findings = self._tally()
         self.sample.thin(self.now)
         random = np.random.default_rng([self.options.seed, self.now])
-        searching = self.schedule.due(self.now, self.surges.strongest)
+        hopeful = (self.sample.labels[-GLANCE_RECORDS:] == NONE).any()
+        searching = self.schedule.due(self.now, self.surges.strongest * hopeful)
         if self.now >= self.next_study or (searching and self._has_news()):
             self._study(random)
-            if self.now >= FIRST_STRETCH and self.labels < FEWEST_LABELS and not self.life.branches:
-                self.nursery.group_first_stretch(self.now, random)
         self.nursery.tend()
-        cohesion = self.known.cohesion or self.prototypes.first_cohesion
-        if searching and cohesion:
-            found, warmth = self.scout.look(self.now, cohesion, random)
+        if searching and self.known.cohesion:
+            found, warmth = self.scout.look(self.now, random)
             self.schedule.note(self.now, warmth, len(found))
             findings += found
         return findings
@@ -153,11 +157,12 @@ class GroupDetector(Detector):
         )
         labelled = labels != NONE
         self.labels += int(labelled.sum())
-        self.drift.advance(int(timed.sum()), int(labelled.sum()))
+        self.drift.advance(int(timed.sum()))
+        self.life.advance(int(timed.sum()), int(labelled.sum()))
         self.surges.watch(sample, first)
         taken = owners[timed & (owners != NONE)]
         prototypes.taken += np.bincount(taken, minlength=len(prototypes))
-        self.life.count(prototypes.classes[taken], self.drift.label_rate)
+        self.life.count(prototypes.classes[taken])
         findings = self.life.label(labels[labelled], prototypes.classes_of(owners[labelled]))
         self.drift.subjects += sum(finding["type"] == "class_merged" for finding in findings)
         return findings + self.life.retire_silent(self.now, prototypes)
@@ -178,4 +183,7 @@ class GroupDetector(Detector):
         points = space.fold(self.vocabulary, sample.indptr, sample.words, weights)
         self.space.study(points, random)
         sample.values[:] = self.space.normalise(points).values
+        if self.now >= FIRST_STRETCH and self.labels < FEWEST_LABELS and not self.life.branches:
+            self.nursery.group_first_stretch(self.now, random)
+        self.nursery.house_first_records()
         self.known.study(sample, self.space, self.tree.survivors())

@@ -9,17 +9,19 @@ import numpy as np
 
 from streamer.arrays import Flags, Floats, Rows
 from streamer.discovery.detector import NONE
-from streamer.discovery.prototypes import FLOOR, Prototypes
+from streamer.discovery.known import Known
+from streamer.discovery.prototypes import CORE, RIVALRY, Prototypes
 from streamer.discovery.sample import Sample
-from streamer.discovery.search import enlist
-from streamer.discovery.space import Space
+from streamer.discovery.space import Space, enlist
 
 AT_ONCE = 32
 GROWTH = 1.15  # a prototype is fitted again when it has taken this many times as many records
 MATURE = 1000  # records, after which it stays as it is
-CORE = 0.5  # of its cohesion: less similar records do not shape it
+TIGHTEST = 1.2  # of a known class's cohesion: choosing the members makes a group seem tighter
 FEWEST_CORE = 3
 STRANGER_COST = 2.0  # the threshold falls while fewer than one in this many is a stranger
+SPLIT = 0.15  # the cosine below which the halves of a group are two classes
+FEWEST_STRAYS, SPLIT_RECORDS = 5, 128
 
 
 def due(prototypes: Prototypes, awake: Flags) -> Rows:
@@ -28,39 +30,71 @@ def due(prototypes: Prototypes, awake: Flags) -> Rows:
     return young[np.argsort(-growth[young], kind="stable")[:AT_ONCE]]
 
 
-def grow(prototypes: Prototypes, chosen: Rows, sample: Sample, space: Space) -> None:
-    """Fit the chosen prototypes to the records that they own, and share the records out again."""
+def grow(
+    prototypes: Prototypes, chosen: Rows, sample: Sample, space: Space, known: Known
+) -> list[Rows]:
+    """Fit the chosen prototypes to the records that they own, and share the records out again.
+
+    Returns the groups that they have let go, which may be other new classes.
+    """
     prototypes.fitted[chosen] = prototypes.taken[chosen]
     unlabelled = (sample.labels == NONE) & ~sample.settled
-    teams = {p: _core(prototypes, p, sample, unlabelled) for p in chosen}
-    chosen = np.array([p for p in chosen if len(teams[p][0]) >= FEWEST_CORE], np.intp)
-    if not len(chosen):
-        return
-    members = enlist([teams[p] for p in chosen])
-    directions, similarity, cohesion = space.centres(sample.points, members, len(chosen))
-    prototypes.place(chosen, directions)
-    prototypes.cohesion[chosen] = cohesion[: len(chosen)]
+    teams, strays = {}, []
+    for p in chosen:
+        rows, shares = _core(prototypes, p, sample, unlabelled)
+        apart = _strays(rows, sample, space) & (prototypes.onsets[p] > 0)
+        if apart.any():
+            strays.append(rows[apart])
+        if len(rows) >= FEWEST_CORE:
+            teams[p] = rows[~apart], shares[~apart]
+    if not teams:
+        return strays
+    chosen = np.array(list(teams))
+    centres = space.centres(sample.points, enlist(list(teams.values())), len(chosen))
+    prototypes.place(chosen, centres.directions)
+    tightest = TIGHTEST * known.cohesion or 1
+    prototypes.cohesion[chosen] = centres.cohesion[: len(chosen)].clip(0.01, tightest)
+    prototypes.floors[chosen] = known.fringe * prototypes.cohesion[chosen]
 
-    sample.owners[np.isin(sample.owners, chosen)] = NONE
-    sample.likeness[sample.owners == NONE] = 0
-    columns = np.ascontiguousarray(similarity[:, : len(chosen)].T)
+    released = np.isin(sample.owners, chosen)
+    sample.owners[released], sample.likeness[released] = NONE, 0
+    columns = np.ascontiguousarray(centres.similarity[:, : len(chosen)].T)
     for p, column in zip(chosen, columns, strict=True):
-        rows = np.flatnonzero(
-            (column > FLOOR * prototypes.cohesion[p]) & (column > sample.likeness)
-        )
-        margins = column[rows] - prototypes.rivalry[p] * sample.fits[rows]
+        rows = np.flatnonzero(column > np.maximum(sample.likeness, prototypes.floors[p]))
+        margins = column[rows] - RIVALRY * sample.fits[rows]
         if prototypes.onsets[p]:
             possible = unlabelled & (sample.times >= prototypes.onsets[p])
             _set_threshold(prototypes, p, margins, possible[rows], possible)
         rows = rows[margins > prototypes.thresholds[p]]
         sample.owners[rows], sample.likeness[rows] = p, column[rows]
+    return strays
 
 
 def _core(prototypes: Prototypes, p: int, sample: Sample, unlabelled: Flags) -> tuple[Rows, Floats]:
     rows = np.flatnonzero(sample.owners == p)
-    typicality = sample.likeness[rows] / max(prototypes.cohesion[p], 1e-3)
+    typicality = sample.likeness[rows] / prototypes.cohesion[p]
     core = unlabelled[rows] & (sample.times[rows] >= prototypes.onsets[p]) & (typicality > CORE)
     return rows[core], np.sqrt(typicality[core])
+
+
+def _strays(rows: Rows, sample: Sample, space: Space) -> Flags:
+    """The smaller half of a spectral bisection, if it has little in common with the larger."""
+    strays = np.zeros(len(rows), np.bool_)
+    if len(rows) < 3 * FEWEST_STRAYS:
+        return strays
+    gram = space.gram(sample.points.take(rows[-SPLIT_RECORDS:])).astype(np.float64)
+    np.fill_diagonal(gram, 0)
+    degree = gram.mean(axis=0)
+    modularity = gram - np.outer(degree, degree) / max(degree.mean(), 1e-6)
+    side = np.linalg.eigh(modularity).eigenvectors[:, -1] > 0
+    side ^= side.mean() > 0.5
+    if side.sum() >= FEWEST_STRAYS:
+        within = [
+            gram[part][:, part].sum() / (part.sum() * (part.sum() - 1)) for part in (side, ~side)
+        ]
+        if gram[side][:, ~side].mean() < SPLIT * np.sqrt(max(within[0] * within[1], 0)):
+            strays[-len(side) :] = side
+    return strays
 
 
 def _set_threshold(

@@ -15,6 +15,7 @@ from streamer.state import State, Stateful
 FEWEST_LABELS = 3  # to name or merge a branch
 HAND_OVER_LABELS = 32  # after which the classifier routes its records without help
 REMEMBERED_LABELS = 128  # per branch; at this many, all count half
+RATE_MEMORY = 2000  # records over which the label rate is averaged
 SILENT_RECORDS = 50_000
 UNDECIDED = ("new", "unnamed")
 
@@ -35,12 +36,19 @@ class Life(Stateful):
         self.tree = tree
         self.branches: dict[int, Branch] = {}
         self.labels = np.zeros(0, np.int64)  # of each class, wherever they landed
+        self.label_rate = 0.0
+        self._awake: tuple[int, bytes, Flags] = -1, b"", np.zeros(0, np.bool_)
 
-    def count(self, taken: Ints, label_rate: float) -> None:
+    def advance(self, records: int, labels: int) -> None:
+        kept = math.exp(-records / RATE_MEMORY)
+        fresh = labels * ((1 - kept) / records if records else 1 / RATE_MEMORY)
+        self.label_rate = min(self.label_rate * kept + fresh, 1.0)
+
+    def count(self, taken: Ints) -> None:
         """Note the branch that took each of some records."""
         for class_id, records in zip(*np.unique(taken, return_counts=True), strict=True):
             self.branches[class_id].taken += int(records)
-            self.branches[class_id].expected += float(records * label_rate)
+            self.branches[class_id].expected += float(records * self.label_rate)
 
     def label(self, labels: Ints, landings: Ints) -> list[Finding]:
         """Note labels, and the branch that each one's record fell to or NONE."""
@@ -77,18 +85,20 @@ class Life(Stateful):
         return [self._finding("class_woken", class_id, f"{size} records like its own have come")]
 
     def awake(self, prototypes: Prototypes) -> Flags:
-        nodes, survivor = self.tree.nodes, self.tree.survivor
-        classes = prototypes.classes.tolist()
-        return np.array([nodes[survivor(i)].status != "retired" for i in classes], np.bool_)
+        key = self.tree.version, prototypes.classes.tobytes()
+        if key != self._awake[:2]:
+            nodes = [self.tree.nodes[self.tree.survivor(i)] for i in prototypes.classes.tolist()]
+            self._awake = *key, np.array([node.status != "retired" for node in nodes], np.bool_)
+        return self._awake[2]
 
     def state(self) -> State:
         branches = [[i, msgspec.to_builtins(b, str_keys=True)] for i, b in self.branches.items()]
-        return {"branches": branches, "labels": self.labels}
+        return {"branches": branches, "labels": self.labels, "label_rate": self.label_rate}
 
     def restore(self, state: State) -> None:
         stored = state["branches"]
         self.branches = {i: msgspec.convert(branch, Branch, str_keys=True) for i, branch in stored}
-        self.labels = np.array(state["labels"])
+        self.labels, self.label_rate = np.array(state["labels"]), state["label_rate"]
 
     def _heed_labels(self, class_id: int) -> Finding | None:
         branch, tree = self.branches[class_id], self.tree

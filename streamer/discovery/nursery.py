@@ -9,15 +9,16 @@ from streamer.arrays import Flags, Floats, Rows
 from streamer.classes.tree import ROOT
 from streamer.discovery import growth
 from streamer.discovery.detector import NONE, Finding
-from streamer.discovery.first_groups import first_groups
+from streamer.discovery.first_groups import FIRST_STRETCH, first_groups
+from streamer.discovery.known import Known
 from streamer.discovery.life import Branch, Life
 from streamer.discovery.placement import place
 from streamer.discovery.portrait import EXAMPLES, portray
 from streamer.discovery.prototypes import MOST_PROTOTYPES, Prototypes
 from streamer.discovery.sample import Sample
-from streamer.discovery.search import RIVALRY, Candidate
+from streamer.discovery.search import Candidate
 from streamer.discovery.space import Space
-from streamer.discovery.verdict import Kind, Verdict
+from streamer.discovery.verdict import Kind, Verdict, closeness
 from streamer.records.vocabulary import Vocabulary
 
 MOST_PER_BRANCH = 8  # prototypes
@@ -30,11 +31,12 @@ class Nursery:
         self,
         sample: Sample,
         space: Space,
+        known: Known,
         prototypes: Prototypes,
         life: Life,
         vocabulary: Vocabulary,
     ) -> None:
-        self.sample, self.space, self.prototypes = sample, space, prototypes
+        self.sample, self.space, self.known, self.prototypes = sample, space, known, prototypes
         self.life, self.tree, self.vocabulary = life, life.tree, vocabulary
 
     def admit(self, accepted: list[tuple[Candidate, Verdict]], now: int) -> list[Finding]:
@@ -61,14 +63,21 @@ class Nursery:
         for rows in first_groups(self.sample.points, self.space, random):
             if not self.tree.full:
                 class_id = self.tree.add_branch(ROOT, "unnamed")
-                self._add(rows, 1.0, classes=class_id, cohesion=1, rivalry=1)
+                self._add(rows, 1.0, classes=class_id, cohesion=1)
         self._fit(np.arange(first, len(self.prototypes)))
         for class_id in self.prototypes.classes[first:].tolist():
             self._register(class_id, NONE, now)
 
-    def grow(self) -> None:
+    def house_first_records(self) -> None:
+        """Let the first stretch stand for its groups, as labelled records do for their classes."""
+        sample, firsts = self.sample, np.flatnonzero(self.prototypes.onsets == 0)
+        early = (sample.times < FIRST_STRETCH) & (sample.homes == NONE)
+        rows = np.flatnonzero(early & np.isin(sample.owners, firsts))
+        sample.homes[rows] = self.prototypes.classes[sample.owners[rows]]
+
+    def grow(self) -> list[Rows]:
         young = growth.due(self.prototypes, self.life.awake(self.prototypes))
-        growth.grow(self.prototypes, young, self.sample, self.space)
+        return growth.grow(self.prototypes, young, self.sample, self.space, self.known)
 
     def tend(self) -> None:
         """Drop the prototypes whose records the classifier has learned to route."""
@@ -85,7 +94,8 @@ class Nursery:
     def _give_birth(self, candidate: Candidate, now: int) -> Finding:
         prototype = self._raise(candidate)
         rows = self._own_rows(self.sample.owners == prototype)
-        parent, nearest = place(rows if len(rows) else candidate.rows, self.sample, self.tree)
+        voters = np.union1d(rows, candidate.rows)
+        parent, nearest = place(voters, closeness(candidate, self.sample), self.sample, self.tree)
         class_id = self.prototypes.classes[prototype] = self.tree.add_branch(parent)
         branch = self._register(class_id, nearest, now)
         span = now - int(self.prototypes.onsets[prototype])
@@ -112,7 +122,7 @@ class Nursery:
     def _raise(self, candidate: Candidate) -> int:
         """A fitted prototype for the candidate, as yet of no class."""
         onset = max(int(self.sample.times[candidate.onset]), 1)
-        columns = {"onsets": onset, "cohesion": candidate.cohesion, "rivalry": RIVALRY}
+        columns = {"onsets": onset, "cohesion": candidate.cohesion}
         prototype = self._add(candidate.rows, candidate.similarity[candidate.rows], **columns)
         self._fit(np.array([prototype]))
         return prototype
@@ -124,7 +134,7 @@ class Nursery:
 
     def _fit(self, prototypes: Rows) -> None:
         for _ in range(FIRST_FITS):
-            growth.grow(self.prototypes, prototypes, self.sample, self.space)
+            growth.grow(self.prototypes, prototypes, self.sample, self.space, self.known)
 
     def _register(self, class_id: int, nearest: int, now: int) -> Branch:
         rows = self._rows(class_id)

@@ -25,6 +25,7 @@ def portray(
     # What each entry adds to its record's similarity, or nothing if its word is not worth showing.
     pulls = sample.values[entries] * prototypes.coordinates(owners, sample.axes[entries])
     pulls = pulls * (vocabulary.informative[words] & (sample.counts[entries] > 0))
+    pulls *= vocabulary.rarity[words]
     examples = []
     for i in _distinct(np.argsort(-sample.likeness[rows], kind="stable"), rows, sample):
         example = {"id": sample.ids[rows[i]], "text": sample.excerpts[rows[i]]}

@@ -6,21 +6,23 @@ import numpy as np
 
 from streamer.arrays import Flags, Floats, Ints, Rows, aligned_zeros
 from streamer.discovery.detector import NONE
+from streamer.discovery.sample import Sample
 from streamer.discovery.space import AXES, Points, padded
-from streamer.kernels import sparse
+from streamer.kernels import groups, sparse
 from streamer.state import State, Stateful
 
 MOST_PROTOTYPES = 512
 KEPT_AXES = 1024  # of a centre; the rest is mostly noise
-FLOOR = 0.25  # of a prototype's cohesion: a record less similar than this is never taken
+RIVALRY = 0.6  # how much a record's fit to a known class counts against a newer one
+CORE = 0.5  # of a prototype's cohesion: a record less similar than this is only loosely its own
 SOFTNESS = 0.12  # of its cohesion: the excess that multiplies the odds by e
 
 COLUMNS = {
     "classes": np.int32,
-    "onsets": np.int64,  # the time from which its records have been arriving
+    "onsets": np.int64,  # when its records began to arrive; 0 for a group of the first stretch
     "cohesion": np.float32,
-    "rivalry": np.float32,  # how much a record's fit to a known class counts against it
-    "thresholds": np.float32,  # that similarity, less that, must pass
+    "floors": np.float32,  # that a record's similarity must pass
+    "thresholds": np.float32,  # and that it must still pass, less RIVALRY times the record's fit
     "background": np.float32,  # the share of all records that it would take without its class
     "taken": np.int64,  # records so far
     "fitted": np.int64,  # records as of its last fit
@@ -30,13 +32,10 @@ COLUMNS = {
 class Match(NamedTuple):
     """For each record, the prototype that comes closest to taking it."""
 
-    prototypes: Ints
-    likeness: Floats
-    excess: Floats  # positive if it is taken, in units of log odds
-
-    @property
-    def owners(self) -> Ints:
-        return np.where(self.excess > 0, self.prototypes, np.int32(NONE))
+    classes: Ints  # its branch, or NONE if no prototype is awake
+    shares: Floats  # the probability that the record is that branch's
+    owners: Ints  # the prototype if it does take the record, else NONE
+    likeness: Floats  # the record's similarity to its owner, else 0
 
 
 class Prototypes(Stateful):
@@ -44,7 +43,7 @@ class Prototypes(Stateful):
     classes: np.ndarray
     onsets: np.ndarray
     cohesion: np.ndarray
-    rivalry: np.ndarray
+    floors: np.ndarray
     thresholds: np.ndarray
     background: np.ndarray
     taken: np.ndarray
@@ -52,43 +51,32 @@ class Prototypes(Stateful):
 
     def __init__(self) -> None:
         vars(self).update({name: np.zeros(0, kind) for name, kind in COLUMNS.items()})
-        self.axes = np.zeros((0, KEPT_AXES), np.int16)
+        self.axes = np.zeros((0, KEPT_AXES), np.uint16)
         self.values = np.zeros((0, KEPT_AXES), np.float32)
         self._lay_out()
 
     def __len__(self) -> int:
         return len(self.classes)
 
-    @property
-    def first_cohesion(self) -> float:
-        """That of a typical group from the stream's first stretch, or 0 if there is none."""
-        first = self.cohesion[self.onsets == 0]
-        return float(np.median(first)) if len(first) else 0.0
+    def similarity(self, points: Points) -> Floats:
+        return sparse.project(*points, self._table)[:, : len(self)]
+
+    def match(self, points: Points, fits: Floats, awake: Flags) -> Match:
+        similarity = sparse.project(*points, self._table)
+        rules = self.classes, awake.view(np.uint8), self.floors, self.thresholds, self.cohesion
+        return Match(*groups.match(similarity, fits, *rules, RIVALRY, SOFTNESS))
+
+    def coordinates(self, prototypes: Ints, axes: Ints) -> Floats:
+        return self._table[axes, prototypes]
 
     def classes_of(self, prototypes: Ints) -> Ints:
         """NONE for NONE."""
         return np.append(self.classes, np.int32(NONE))[prototypes]
 
-    def coordinates(self, prototypes: Ints, axes: Ints) -> Floats:
-        return self._table[axes, prototypes]
-
-    def similarity(self, points: Points) -> Floats:
-        return sparse.project(*points, self._table)[:, : len(self)]
-
-    def match(self, points: Points, fits: Floats, awake: Flags) -> Match:
-        if not awake.any():
-            nothing = np.zeros(points.size, np.float32)
-            return Match(np.full(points.size, NONE, np.int32), nothing, nothing - 99)
-        similarity = self.similarity(points)
-        excess = np.minimum(
-            similarity - fits[:, None] * self.rivalry - self.thresholds,
-            similarity - FLOOR * self.cohesion,
-        )
-        excess[:, ~awake] = -9
-        best = (similarity + 10 * np.minimum(excess, 0)).argmax(axis=1)
-        rows = np.arange(len(best))
-        odds = excess[rows, best] / (SOFTNESS * self.cohesion[best] + 1e-3)
-        return Match(best.astype(np.int32), similarity[rows, best], odds)
+    def holds(self, sample: Sample) -> Flags:
+        """The rows that are well inside a branch. A first group holds none, like a known class."""
+        bars = np.where(self.onsets > 0, CORE * self.cohesion, np.inf)
+        return sample.likeness > np.append(bars, np.inf)[sample.owners]
 
     def add(self, **columns: float) -> int:
         """A prototype with no centre yet. Columns that are not given start at 0."""
@@ -102,19 +90,14 @@ class Prototypes(Stateful):
 
     def place(self, prototypes: Rows, directions: Floats) -> None:
         """Give these prototypes the first columns of `directions` as their centres."""
-        columns = prototypes[:, None]
-        self._table[self.axes[prototypes], columns] = 0
         centres = np.ascontiguousarray(directions[:, : len(prototypes)].T)
-        sizes = np.abs(centres)
-        lightest = np.partition(sizes, -KEPT_AXES - 1, axis=1)[:, -KEPT_AXES - 1]
-        for prototype, centre, heavy in zip(
-            prototypes, centres, sizes > lightest[:, None], strict=True
-        ):
-            axes = np.flatnonzero(heavy)
-            if len(axes):  # ties leave spare places, which repeat the others
-                self.axes[prototype] = np.resize(axes, KEPT_AXES)
+        for prototype, centre in zip(prototypes, centres, strict=True):
+            self._table[self.axes[prototype], prototype] = 0
+            sizes = np.abs(centre)
+            axes = np.flatnonzero(sizes > np.sort(sizes)[-KEPT_AXES - 1])
+            self.axes[prototype] = np.resize(axes, KEPT_AXES)  # spare places repeat the others
             self.values[prototype] = centre[self.axes[prototype]]
-        self._table[self.axes[prototypes], columns] = self.values[prototypes]
+            self._table[self.axes[prototype], prototype] = self.values[prototype]
 
     def keep(self, kept: Flags) -> Ints:
         """Drop the others. Returns each one's new index or NONE, and a last NONE for NONE."""

@@ -16,22 +16,25 @@ MOST_ENTRIES = 3 * 2**19  # distinct words, over all those records
 LONGEST_RECORD = 1024  # a longer one is remembered by its heaviest words
 KEPT_SHARE = 0.7  # of either limit, after thinning
 AGEING = 1.5  # a record's chance to be kept falls with this power of its age
-ANCHORS = 1024  # labelled records kept whatever their age, shared between the classes
-MOST_ANCHORS_PER_CLASS = 16
+ANCHORS = 4096  # labelled records kept whatever their age, shared between the classes
+MOST_ANCHORS_PER_CLASS = 256
 
 BY_RECORD = {
     "times": np.int64,  # how many records came before it
     "labels": np.int32,
-    "guesses": np.int32,
+    "homes": np.int32,  # its label, or else the group of the first stretch that it helped to form
+    "guesses": np.int32,  # the classifier's
+    "certainty": np.float32,
     "settled": np.bool_,  # counts as old whatever its time, so it never speaks for a new class
     "cells": np.int32,  # the known class's centre that it fits best
     "fits": np.float32,  # and how well
     "owners": np.int32,  # the prototype that takes it, or NONE
-    "likeness": np.float32,  # and its similarity to that
+    "likeness": np.float32,  # and its similarity to that, or 0
     "ids": object,
     "excerpts": object,
 }
 BY_ENTRY = {"words": np.int32, "counts": np.float32, "axes": np.int32, "values": np.float32}
+COLUMNS = BY_RECORD | BY_ENTRY | {"indptr": np.int32}
 TEXTS = ("ids", "excerpts")
 
 
@@ -42,28 +45,19 @@ class Sample(Stateful):
     similar records is spread over the rows like any other.
     """
 
-    times: np.ndarray
-    labels: np.ndarray
-    guesses: np.ndarray
-    settled: np.ndarray
-    cells: np.ndarray
-    fits: np.ndarray
-    owners: np.ndarray
-    likeness: np.ndarray
-    ids: np.ndarray
-    excerpts: np.ndarray
-    words: np.ndarray
-    counts: np.ndarray
-    axes: np.ndarray
-    values: np.ndarray
-
     def __init__(self) -> None:
-        self._room = {name: np.zeros(0, kind) for name, kind in (BY_RECORD | BY_ENTRY).items()}
-        self._room["indptr"] = np.zeros(1, np.int32)
-        self._show(0)
+        self._room: dict[str, Any] = {name: np.zeros(1, kind) for name, kind in COLUMNS.items()}
+        self._resize(0)
 
     def __len__(self) -> int:
-        return len(self.indptr) - 1
+        return self._size
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in COLUMNS:
+            raise AttributeError(name)
+        return self._room[name][
+            : self._used if name in BY_ENTRY else self._size + (name == "indptr")
+        ]
 
     @property
     def points(self) -> Points:
@@ -77,11 +71,11 @@ class Sample(Stateful):
         if len(batch.words) > LONGEST_RECORD and np.diff(indptr).max() > LONGEST_RECORD:
             indptr, kept = _shortened(points)
             entries = {name: column[kept] for name, column in entries.items()}
-        rows, used = len(self), len(self.words)
+        rows, used = self._size, self._used
         self._put({"indptr": indptr[1:] + used}, rows + 1, rows + len(indptr))
         self._put(columns, rows, rows + len(batch))
         self._put(entries, used, used + indptr[-1])
-        self._show(rows + len(batch))
+        self._resize(rows + len(batch))
 
     def thin(self, now: int) -> None:
         """Make room, if either limit has been passed."""
@@ -106,18 +100,18 @@ class Sample(Stateful):
     def restore(self, state: State) -> None:
         self._room = {name: state[name] for name in self._room}
         self._room |= {name: np.array(state[name], object) for name in TEXTS}
-        self._show(len(state["times"]))
+        self._resize(len(state["times"]))
 
     def _anchors(self) -> Rows:
-        """The latest few records of each label, which vouch for a class that is seldom seen."""
-        rows = np.flatnonzero(self.labels != NONE)
-        rows = rows[np.argsort(self.labels[rows], kind="stable")]
-        labels = self.labels[rows]
-        later = np.searchsorted(labels, labels, side="right") - np.arange(len(rows)) - 1
+        """The latest few records of each class, which vouch for it when labels are scarce."""
+        rows = np.flatnonzero(self.homes != NONE)
+        rows = rows[np.argsort(self.homes[rows], kind="stable")]
+        homes = self.homes[rows]
+        later = np.searchsorted(homes, homes, side="right") - np.arange(len(rows)) - 1
         order = np.lexsort((-rows, later))
         rows = rows[order[later[order] < MOST_ANCHORS_PER_CLASS][:ANCHORS]]
         lengths = self.indptr[rows + 1] - self.indptr[rows]
-        return rows[lengths.cumsum() <= MOST_ENTRIES // 8]
+        return rows[lengths.cumsum() <= MOST_ENTRIES // 4]
 
     def _keep(self, kept: Flags) -> None:
         rows = np.flatnonzero(kept)
@@ -125,7 +119,10 @@ class Sample(Stateful):
         self._put({name: getattr(self, name)[rows] for name in BY_RECORD}, 0, len(rows))
         self._put({name: getattr(self, name)[entries] for name in BY_ENTRY}, 0, len(entries))
         self._put({"indptr": indptr}, 0, len(indptr))
-        self._show(len(rows))
+        self._resize(len(rows))
+
+    def _resize(self, rows: int) -> None:
+        self._size, self._used = rows, int(self._room["indptr"][rows])
 
     def _put(self, columns: dict[str, Any], start: int, stop: int) -> None:
         for name, values in columns.items():
@@ -134,11 +131,6 @@ class Sample(Stateful):
                 room = np.resize(room, 2 * stop) if name in TEXTS else grown(room, 2 * stop)
                 self._room[name] = room
             room[start:stop] = values
-
-    def _show(self, rows: int) -> None:
-        self.indptr: Ints = self._room["indptr"][: rows + 1]
-        for names, size in ((BY_RECORD, rows), (BY_ENTRY, self.indptr[-1])):
-            vars(self).update({name: self._room[name][:size] for name in names})
 
 
 def _lots(times: Longs) -> Doubles:

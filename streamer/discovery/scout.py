@@ -4,21 +4,20 @@ import math
 
 import numpy as np
 
-from streamer.arrays import Longs, Rows
-from streamer.discovery import search
+from streamer.arrays import Flags, Longs, Rows
 from streamer.discovery.detector import NONE, Finding
 from streamer.discovery.drift import Drift
 from streamer.discovery.nursery import Nursery
-from streamer.discovery.search import Candidate, Search
+from streamer.discovery.search import CANDIDATES, Candidate, search
 from streamer.discovery.surges import Surges
 from streamer.discovery.verdict import Kind, Verdict, judge
 from streamer.state import Stateful
 
 # The search picks the best of many groups. In a steady stream that is worth about this many nats
 # over one test per record, as measured by benchmarks/false_alerts.py.
-SEARCH_NATS = 4.2
+SEARCH_NATS = 2.0
 LEAD_NATS = 3.0  # a weaker candidate is not followed up
-MOST_LEADS = 12
+MOST_LEADS, MOST_STRAYS = 12, 8
 MOST_BIRTHS = 4  # per search
 LOOSEST = 0.7  # of a known class's cohesion; a looser group is a heap of leftovers
 APART = 0.12  # the cosine below which two candidates of one search cannot be one class
@@ -34,17 +33,17 @@ class Scout(Stateful):
         self.needed = math.log(1e6 / false_alerts_per_million) + SEARCH_NATS
         self.leads: list[Longs] = []  # the times of each one's members
 
-    def look(
-        self, now: int, cohesion: float, random: np.random.Generator
-    ) -> tuple[list[Finding], float]:
+    def look(self, now: int, random: np.random.Generator) -> tuple[list[Finding], float]:
         """What was found, and the best remaining lead's share of the evidence that it needs."""
-        nursery, sample = self.nursery, self.nursery.sample
-        nursery.grow()
-        seeds = self._lead_rows()
-        seeds += self.surges.seeds(sample, search.CANDIDATES - len(seeds), random)
+        nursery, sample, known = self.nursery, self.nursery.sample, self.nursery.known
+        cohesion = known.cohesion
+        seeds = nursery.grow()[:MOST_STRAYS]
+        free = ~nursery.prototypes.holds(sample)
+        seeds += self._lead_rows(free)
+        seeds += self.surges.seeds(sample, free, CANDIDATES - len(seeds), random)
         self.leads, warmth = [], 0.0
         accepted: list[tuple[Candidate, Verdict]] = []
-        for candidate in _distinct(Search(sample, nursery.space, cohesion).run(seeds), len(sample)):
+        for candidate in _distinct(search(seeds, sample, nursery.space, known, free), len(sample)):
             if candidate.evidence < LEAD_NATS or candidate.cohesion < LOOSEST * cohesion:
                 continue
             verdict = Verdict(Kind.WAIT)
@@ -60,13 +59,13 @@ class Scout(Stateful):
                 warmth = max(warmth, candidate.evidence / self.needed)
         return nursery.admit(accepted, now), warmth
 
-    def _lead_rows(self) -> list[Rows]:
+    def _lead_rows(self, free: Flags) -> list[Rows]:
         sample = self.nursery.sample
         leads = []
         for times in self.leads:
             # A late label shares its time with the record that follows it.
             rows = np.searchsorted(sample.times, times, side="right") - 1
-            rows = rows[(sample.times[rows] == times) & (sample.owners[rows] == NONE)]
+            rows = rows[(sample.times[rows] == times) & free[rows]]
             if len(rows) > 1:
                 leads.append(rows)
         return leads

@@ -15,10 +15,10 @@ from streamer.kernels import groups, sparse
 from streamer.records.vocabulary import Vocabulary
 from streamer.state import Stateful
 
-AXES = 2**14
+AXES = 2**15
 RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
 RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
-FLATTENING = 0.7  # 1 would leave the strongest directions no stronger than the next
+FLATTENING = 0.6  # 1 would leave the strongest directions no stronger than the next
 LEAST_KEPT = 0.05  # of a direction's energy, or a few plain classes would be flattened away
 STUDIED_RECORDS = 4096
 TINY = 1e-12
@@ -61,8 +61,15 @@ def fold(vocabulary: Vocabulary, indptr: Ints, words: Ints, weights: Floats) -> 
     return Points(indptr, *folded)
 
 
+def enlist(teams: list[tuple[Rows, Floats]]) -> Members:
+    """From each group's rows and shares."""
+    rows, shares = zip(*teams, strict=True)
+    columns = np.repeat(np.arange(len(teams)), list(map(len, rows)))
+    return Members(np.concatenate(rows), columns, np.concatenate(shares, dtype=np.float32))
+
+
 def padded(columns: int) -> int:
-    return -(-max(columns, 1) // LANES) * LANES
+    return -(-columns // LANES) * LANES
 
 
 class Space(Stateful):
@@ -90,9 +97,17 @@ class Space(Stateful):
     def normalise(self, points: Points) -> Points:
         """Rescale folded rows, in place, so that each one's similarity to itself is 1."""
         along = sparse.project(*points, self.basis)
-        remaining = np.maximum(1 - np.square(along) @ self.damping, np.float32(0.01))
-        groups.rescale(points.indptr, points.values, np.reciprocal(np.sqrt(remaining)))
+        groups.normalise(points.indptr, points.values, along, self.damping)
         return points
+
+    def gram(self, points: Points) -> Floats:
+        """The similarity of each of a few rows to each."""
+        used, axes = np.unique(points.axes, return_inverse=True)
+        compact = Points(points.indptr, axes.astype(np.int32), points.values)
+        each, ones = np.arange(points.size), np.ones(points.size, np.float32)
+        columns = groups.sum_groups(*compact, each, each, ones, len(used), padded(points.size))
+        along = sparse.project(*points, self.basis)
+        return sparse.project(*compact, columns)[:, : points.size] - along * self.damping @ along.T
 
     def centres(self, points: Points, members: Members, n_groups: int) -> Centres:
         rows, columns, shares = members

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.arrays import Rows
+from streamer.arrays import Flags, Rows
 from streamer.discovery.detector import NONE
 from streamer.discovery.known import MOST_CELLS
 from streamer.discovery.sample import Sample
@@ -11,7 +11,11 @@ from streamer.state import Stateful
 
 MEMORY_RECORDS = 8192  # over which usual rates are averaged
 WORD_RISE, CLASS_RISE, LEAST_RISE = 4.0, 1.6, 0.002
+WORD_SEEDS = 0.6  # the share of the seeds that may come from words
+LEAST_SURGE = 3.0  # nats, for a word to give one
 SEED_RECORDS = 6
+LONERS = 256  # the latest records, from which single ones are drawn
+CELL_PULL, MISFIT = 0.25, 2.0  # log odds of that: per nat of its cell's surge, and for a bad fit
 SEED_WINDOW = 2048  # the latest rows, from which seeds are drawn
 
 
@@ -44,12 +48,12 @@ class Surges(Stateful):
         self.counts = self.counts * np.float32(fade) + counts
         self.records = self.records * fade + len(rows)
 
-    def seeds(self, sample: Sample, n: int, random: np.random.Generator) -> list[Rows]:
+    def seeds(self, sample: Sample, free: Flags, n: int, random: np.random.Generator) -> list[Rows]:
         """Recent records that share a surging word, and single ones that fit badly."""
         first = max(len(sample) - SEED_WINDOW, 0)
-        free = (sample.owners == NONE) & ~sample.settled
-        surging = np.argsort(-self.scores[:AXES], kind="stable")[: int(n * WORD_SEEDS)]
-        surging = surging[self.scores[surging] > 3]
+        free = free & ~sample.settled
+        surging = np.flatnonzero(self.scores[:AXES] > LEAST_SURGE)
+        surging = surging[np.argsort(-self.scores[surging], kind="stable")[: int(n * WORD_SEEDS)]]
         wanted = np.zeros(AXES, np.bool_)
         wanted[surging] = True
         start = sample.indptr[first]
@@ -64,9 +68,6 @@ class Surges(Stateful):
         misfit = sample.fits[rows].argsort(kind="stable").argsort() / max(len(rows), 1)
         appeal = CELL_PULL * np.minimum(self.scores[AXES + sample.cells[rows]], 8) - MISFIT * misfit
         order = np.argsort(-appeal - random.gumbel(size=len(rows)), kind="stable")
-        self.scores[surging] /= 2
+        self.scores[surging] /= 2  # others get their turn
         self.scores[AXES:] /= 2
         return seeds + list(rows[order[: n - len(seeds)], None])
-
-
-WORD_SEEDS, LONERS, CELL_PULL, MISFIT = 0.6, 256, 0.25, 2.0

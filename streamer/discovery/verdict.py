@@ -5,15 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamer.arrays import Doubles, Rows
 from streamer.discovery.detector import NONE
 from streamer.discovery.drift import Drift
 from streamer.discovery.prototypes import Prototypes
 from streamer.discovery.sample import Sample
 from streamer.discovery.search import Candidate
 
-KIN = 0.25  # the cosine to a prototype from which a group is part of that branch
 KNOWN = 0.7  # of the members' similarity to the centre: a class this close to it is the group
-FEWEST, FEWEST_IF_NARROW = 8, 50  # members
+FEWEST = 8  # members
+REPEATS, FEWEST_REPEATS = 0.85, 50  # a group this cohesive may be one sender trying again
+RATE_ROWS = 64  # on either side of a record, over which the label rate is taken
+
+# A group joins a branch if a sum passes KIN: how alike the classifier's guesses for the two are,
+# how close the group lies to the branch, and how small it is beside a typical class.
+KIN, CLOSENESS_WEIGHT, SMALLNESS_WEIGHT = 0.97, 0.8, 0.07
+LEAST_CLOSENESS = 0.12  # of a known class's cohesion
+UNTOLD_OVERLAP = 0.6  # where there are no guesses to compare
 
 
 class Kind(Enum):
@@ -32,43 +40,64 @@ def judge(
     candidate: Candidate, sample: Sample, prototypes: Prototypes, drift: Drift, cohesion: float
 ) -> Verdict:
     """`cohesion` is that of a typical known class."""
-    rows, shares = candidate.rows, candidate.shares
     subject = _is_subject(candidate, sample, drift)
-    if subject or _is_known(candidate, sample):
-        drift.subjects += bool(subject) and not _returns(candidate, sample)
+    if subject or closeness(candidate, sample).max() > KNOWN:
         return Verdict(Kind.KNOWN)
-    if len(prototypes):
-        likeness = shares @ prototypes.similarity(sample.points.take(rows)) / shares.sum()
-        if likeness.max() > KIN * candidate.cohesion:
-            return Verdict(Kind.KIN, int(prototypes.classes[likeness.argmax()]))
-    # A group much tighter than a class is often one thread or story, and soon over.
-    narrowness = max(candidate.cohesion / cohesion, 1)
-    if subject is None or len(rows) < min(FEWEST * narrowness**2, FEWEST_IF_NARROW):
-        return Verdict(Kind.WAIT)
-    return Verdict(Kind.NEW)
+    if (kin := _kin(candidate, sample, prototypes, cohesion)) != NONE:
+        return Verdict(Kind.KIN, kin)
+    fewest = FEWEST_REPEATS if candidate.cohesion > REPEATS else FEWEST
+    return Verdict(Kind.WAIT if subject is None or len(candidate.rows) < fewest else Kind.NEW)
+
+
+def closeness(candidate: Candidate, sample: Sample) -> Doubles:
+    """By class id: how close its records lie to the group's centre, where a member has 1."""
+    rows = np.flatnonzero(sample.homes != NONE)
+    sums = np.bincount(sample.homes[rows], candidate.similarity[rows], 1)
+    sizes = np.bincount(sample.homes[rows], minlength=1)
+    return sums / sizes.clip(1) / candidate.similarity[candidate.rows].mean()
 
 
 def _is_subject(candidate: Candidate, sample: Sample, drift: Drift) -> bool | None:
     # Late labels are rows of their own, so they are found by similarity and not among the members.
-    first = candidate.rows.min()
-    labelled = sample.labels[first:] != NONE
-    floor = np.quantile(candidate.similarity[candidate.rows], 0.25)
-    close = candidate.similarity[first:] >= floor
-    timed = ~sample.settled[first:]
-    members, labels = np.count_nonzero(close & timed), np.count_nonzero(close & labelled)
-    rate = np.count_nonzero(labelled) / np.count_nonzero(timed)
-    return drift.is_subject(int(max(members, labels)), int(labels), float(rate))
+    labelled = sample.labels != NONE
+    close = candidate.similarity >= np.quantile(candidate.similarity[candidate.rows], 0.25)
+    late = np.flatnonzero(close & labelled & sample.settled)
+    rows = np.concatenate([candidate.rows, late[late > candidate.rows.min()]])
+    before = np.append(0, labelled.cumsum())
+    start, stop = (rows - RATE_ROWS).clip(0), (rows + RATE_ROWS).clip(max=len(sample))
+    rates = (before[stop] - before[start]) / (stop - start)
+    agreement = np.bincount(sample.guesses[rows] + 1, sample.certainty[rows]).max() / len(rows)
+    subject = drift.is_subject(labelled[rows], rates, float(agreement))
+
+    # A class that has only just had its first labels is no sign that old ones drift.
+    labels = sample.labels[rows[labelled[rows]]]
+    of_old_class = np.isin(labels, sample.labels[: candidate.onset]).sum() > len(labels) / 2
+    seen_before = (close & sample.settled)[candidate.onset :].sum() > len(late)
+    drift.subjects += bool(subject and of_old_class and not seen_before)
+    return subject
 
 
-def _is_known(candidate: Candidate, sample: Sample) -> bool:
-    """Whether some class's labelled records, however few, are as close as the members are."""
-    rows = np.flatnonzero(sample.labels != NONE)
-    sums = np.bincount(sample.labels[rows], candidate.similarity[rows], 1)
-    closeness = sums / np.bincount(sample.labels[rows], minlength=1).clip(1)
-    return bool(closeness.max() > KNOWN * candidate.similarity[candidate.rows].mean())
+def _kin(candidate: Candidate, sample: Sample, prototypes: Prototypes, cohesion: float) -> int:
+    rows, shares = candidate.rows, candidate.shares
+    near = shares @ prototypes.similarity(sample.points.take(rows)) / shares.sum() / cohesion
+    near[prototypes.onsets == 0] = 0
+    branches = np.where(sample.labels == NONE, prototypes.classes_of(sample.owners), NONE)
+    typical_size = np.median(np.bincount(sample.cells[candidate.onset :])) + 1
+    smallness = np.log(typical_size / len(rows)).clip(-1, 2)
+    best, kin = KIN, NONE
+    for p in np.flatnonzero(near > LEAST_CLOSENESS):
+        own = np.flatnonzero(branches == prototypes.classes[p])
+        kinship = _overlap(rows, own[sample.times[own] >= prototypes.onsets[p]], sample)
+        kinship += CLOSENESS_WEIGHT * near[p] + SMALLNESS_WEIGHT * smallness
+        if kinship > best:
+            best, kin = kinship, int(prototypes.classes[p])
+    return kin
 
 
-def _returns(candidate: Candidate, sample: Sample) -> bool:
-    """Whether the group has been explained before."""
-    close = candidate.similarity >= np.median(candidate.similarity[candidate.rows])
-    return bool((close & sample.settled & (sample.labels == NONE)).any())
+def _overlap(first: Rows, second: Rows, sample: Sample) -> float:
+    """The Bhattacharyya coefficient of the classifier's guesses for two groups."""
+    guesses = [sample.guesses[rows][sample.guesses[rows] != NONE] for rows in (first, second)]
+    if not all(map(len, guesses)):
+        return UNTOLD_OVERLAP
+    ours, theirs = (np.bincount(g, minlength=sample.guesses.max() + 1) / len(g) for g in guesses)
+    return float(np.sqrt(ours * theirs).sum())

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from streamer.arrays import Floats, Hashes, Ints, Rows
 
 def fold(
@@ -10,7 +13,7 @@ def fold(
     ceiling: float,
     n_axes: int,
 ) -> tuple[Ints, Floats]: ...
-def rescale(indptr: Ints, values: Floats, scales: Floats) -> None: ...
+def normalise(indptr: Ints, values: Floats, along: Floats, damping: Floats) -> None: ...
 def spread(indptr: Ints, words: Ints, values: Floats, shares: Floats, n_words: int) -> Floats: ...
 def sum_groups(
     indptr: Ints,
@@ -23,3 +26,15 @@ def sum_groups(
     width: int,
 ) -> Floats: ...
 def best_rows(scores: Floats, handicap: Floats, n_columns: int, n: int) -> Rows: ...
+def best_columns(scores: Floats, n_columns: int) -> tuple[Ints, Floats]: ...
+def match(
+    similarity: Floats,
+    fits: Floats,
+    classes: Ints,
+    awake: NDArray[np.uint8],
+    floors: Floats,
+    thresholds: Floats,
+    cohesion: Floats,
+    rivalry: float,
+    softness: float,
+) -> tuple[Ints, Floats, Ints, Floats]: ...
