@@ -115,9 +115,11 @@ def measure(cluster: Cluster, labelled: list[bytes], plain: list[bytes], size: i
         for offset in range(int(begins[sample.labels["partition"]]), int(sample.value))
     ]
     eventually(lambda: not lagging(learner), "the learner to be idle")
+    label, done = json.loads(labelled[0])["label"], handled(learner) + LATE_LABELS
+    scattered = random.Random(0).sample(sources, LATE_LABELS)
     began = time.perf_counter()
-    for source in random.Random(0).sample(sources, LATE_LABELS):
-        learner.api("labels", {"source": source, "label": json.loads(labelled[0])["label"]})
+    cluster.feed([{"source": source, "label": label} for source in scattered])
+    eventually(lambda: handled(learner) >= done, "the late labels to be learned")
     reread = (time.perf_counter() - began) / LATE_LABELS
 
     notices = {m.key(): m.value() for m in cluster.committed(cluster.names.model.topic, [0])}
@@ -152,8 +154,8 @@ def report(costs: dict[str, Costs], record_bytes: float) -> None:
         ),
         "Learner, an unlabelled record": each("{:.1f} µs", lambda c: c.unlabelled * 1e6),
         "Learner, a labelled record": each("{:.1f} µs", lambda c: c.labelled * 1e6),
-        "Learner, one label by the API whose record is read again (elapsed)": each(
-            "{:.0f} ms", lambda c: c.reread * 1e3
+        "Learner, a late label whose record is read again (elapsed)": each(
+            "{:.1f} ms", lambda c: c.reread * 1e3
         ),
         "Weights, before compression": each("{:.0f} MB", lambda c: c.weights_bytes / 1e6),
         "Scorer's memory": each("{:.0f} MB", lambda c: c.scorer_bytes / 1e6),

@@ -1,5 +1,9 @@
 """Three scorers and a learner beside one process, on the same streams of real posts."""
 
+import dataclasses
+import math
+from random import Random
+
 import pytest
 
 from streamer.evaluation import dataset, scenarios
@@ -13,6 +17,7 @@ from tests.support.prometheus import eventually
 
 pytestmark = pytest.mark.timeout(900)
 
+PARTITIONS = 6
 IN_FLIGHT = 600  # so that the partitions advance together, as they do on a live topic
 
 
@@ -49,25 +54,44 @@ def replay_on(cluster, data, texts, stream, in_flight):
     )
 
 
-def compare(topics, folder, posts, scenario, seed=0, in_flight=IN_FLIGHT):
+def interleaved(stream, seed):
+    """In another order in which the partitions might have been read."""
+    random, order = Random(seed), []
+    for start in range(0, len(stream.numbers), IN_FLIGHT):
+        stop = min(start + IN_FLIGHT, len(stream.numbers))
+        for partition in random.sample(range(PARTITIONS), PARTITIONS):
+            order += range(start + partition, stop, PARTITIONS)
+    order.sort(key=lambda at: at >= stream.scored_from)
+    numbers, labelled = (
+        [column[at] for at in order] for column in (stream.numbers, stream.labelled)
+    )
+    return dataclasses.replace(stream, numbers=numbers, labelled=labelled)
+
+
+def compare(topics, folder, posts, scenario, in_flight, other_orders):
+    """The cluster's scores, and for each of them one process's in several orders."""
     data, texts = posts
-    stream = scenarios.build(scenario, data, seed)
-    with Cluster(topics, folder, checkpoint_seconds=30) as cluster:
-        played = [replay_on(cluster, data, texts, stream, in_flight)]
-    played.append(replay(data, stream, ModelOptions()))
-    together, alone = (score(scenario, seed, stream, one, None).scores for one in played)
-    for name in sorted(together.keys() & alone.keys()):
-        print(f"{scenario} {name}: cluster {together[name]:.4g}, one process {alone[name]:.4g}")
+    stream = scenarios.build(scenario, data, 0)
+    with Cluster(topics, folder, PARTITIONS, checkpoint_seconds=30) as cluster:
+        played = replay_on(cluster, data, texts, stream, in_flight)
+    together = score(scenario, 0, stream, played, None).scores
+    orders = [stream, *(interleaved(stream, seed) for seed in range(other_orders))]
+    runs = [score(scenario, 0, one, replay(data, one, ModelOptions()), None) for one in orders]
+    alone = {name: [run.scores.get(name, math.nan) for run in runs] for name in together}
+    for name, value in together.items():
+        others = " ".join(f"{one:.4g}" for one in alone[name])
+        print(f"{scenario} {name}: cluster {value:.4g}, one process {others}")
     return together, alone
 
 
 def test_accuracy_from_a_cold_start_on_a_backlog(topics, tmp_path, posts):
-    together, alone = compare(topics, tmp_path, posts, "accuracy", in_flight=len(posts[1]))
-    assert together["accuracy"] > alone["accuracy"] - 0.01
+    together, alone = compare(topics, tmp_path, posts, "accuracy", len(posts[1]), 0)
+    assert together["accuracy"] > alone["accuracy"][0] - 0.01
 
 
 def test_discovery(topics, tmp_path, posts):
-    together, alone = compare(topics, tmp_path, posts, "discover")
-    assert alone["f1"] > 0.5
-    assert together["f1"] >= alone["f1"] - 0.05
-    assert together["known_accuracy"] > alone["known_accuracy"] - 0.01
+    """With five hidden classes, one alert moves f1 by about .08, and the order alone can do that."""
+    together, alone = compare(topics, tmp_path, posts, "discover", IN_FLIGHT, 4)
+    assert together["found"] >= 3
+    assert together["f1"] >= min(alone["f1"]) - 0.05
+    assert together["known_accuracy"] > min(alone["known_accuracy"]) - 0.01
