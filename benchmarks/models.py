@@ -113,7 +113,8 @@ def models() -> Rows:
 
 def pairs() -> Rows:
     yield "Word pairs", *TEXT_SETS
-    limits = {"never": 0, "in short texts": terms.PAIRED_WORDS, "up to 1,000 words": 1000}
+    usual = terms.PAIRED_WORDS
+    limits = {"never": 0, f"in the first {usual} words": usual, "in the first 1,000": 1000}
     for title, limit in limits.items():
         yield title, *(measure(load(name, limit), "accuracy")["accuracy"] for name in TEXT_SETS)
 
