@@ -11,7 +11,7 @@ from wsgiref.types import WSGIApplication
 import waitress
 from waitress import wasyncore
 
-from streamer.errors import StreamerError
+from streamer.errors import SettingError, StreamerError
 
 MAX_BODY_BYTES = 2**20
 MAX_HEADER_BYTES = 2**15
@@ -27,7 +27,7 @@ def split_address(address: str, setting: str) -> tuple[str, int]:
             return parts.hostname, parts.port
     except ValueError:
         pass
-    raise StreamerError(f"{setting} must be HOST:PORT, such as 127.0.0.1:8080, not {address!r}")
+    raise SettingError(f"{setting} must be HOST:PORT, such as 127.0.0.1:8080, not {address!r}")
 
 
 def listen(address: str, setting: str) -> socket.socket:
