@@ -66,8 +66,9 @@ class GroupDetector(Detector):
     def route(self, batch: Batch, guesses: Ints, certainty: Floats) -> Routing:
         located = self._locate(batch)
         match, typical = located.match, np.float32(self.known.typical_fit)
-        misfit = np.maximum(typical - np.maximum(located.fits, match.likeness), 0)
-        return Routing(match.classes, match.shares, misfit / (typical or 1), located)
+        novelty = np.maximum(typical - np.maximum(located.fits, match.likeness), 0)
+        novelty /= typical or 1
+        return Routing(match.classes, match.shares, novelty, located)
 
     def observe(self, arrivals: Arrivals) -> list[Finding]:
         times = np.arange(self.now, self.now + len(arrivals.batch))

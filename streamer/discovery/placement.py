@@ -39,13 +39,14 @@ def place(rows: Rows, closeness: Doubles, sample: Sample, tree: Tree) -> tuple[i
 
 
 def _is_alien(rows: Rows, sample: Sample) -> bool:
-    """Whether no class shares even the everyday words with the group, so that votes mean nothing."""
+    """Whether no class shares even everyday words with the group, so that votes mean nothing."""
     homed = np.flatnonzero(sample.homes != NONE)
     if not len(homed):
         return False
     _, classes, sizes = np.unique(sample.homes[homed], return_inverse=True, return_counts=True)
     weights = (1 / sizes[classes]).astype(np.float32)
-    teams = [(rows, np.full(len(rows), 1 / len(rows), np.float32)), (homed, weights / len(sizes))]
+    evenly = np.full(len(rows), 1 / len(rows), np.float32)
+    teams = [(rows, evenly), (homed, np.divide(weights, len(sizes), dtype=np.float32))]
     means = groups.sum_groups(*sample.points, *enlist(teams), AXES, padded(2))
     products = sparse.project(*sample.points, means)[homed]
     with_group, with_all = (np.bincount(classes, products[:, i] * weights) for i in range(2))

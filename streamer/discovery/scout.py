@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamer.arrays import Flags, Longs, Rows
-from streamer.discovery.detector import NONE, Finding
+from streamer.discovery.detector import Finding
 from streamer.discovery.drift import Drift
 from streamer.discovery.nursery import Nursery
 from streamer.discovery.search import CANDIDATES, Candidate, search

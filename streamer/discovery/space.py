@@ -18,7 +18,7 @@ from streamer.state import Stateful
 AXES = 2**15
 RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
 RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
-FLATTENING = 0.6  # 1 would leave the strongest directions no stronger than the next
+FLATTENING = 0.3  # 1 would leave the strongest directions no stronger than the next
 LEAST_KEPT = 0.05  # of a direction's energy, or a few plain classes would be flattened away
 STUDIED_RECORDS = 4096
 TINY = 1e-12

@@ -13,8 +13,10 @@ from streamer.discovery.sample import Sample
 from streamer.discovery.search import Candidate
 
 KNOWN = 0.7  # of the members' similarity to the centre: a class this close to it is the group
-FEWEST = 8  # members
-REPEATS, FEWEST_REPEATS = 0.85, 50  # a group this cohesive may be one sender trying again
+FEWEST, MOST_NEEDED = 8, 50  # members
+SIGNAL = 0.35  # members, times the similarity of two records of one class
+MOST_DOUBT = 3.0  # a group this many times smaller than a class needs as many times the members
+REPEATS = 0.85  # a group this cohesive may be one sender trying again
 RATE_ROWS = 64  # on either side of a record, over which the label rate is taken
 
 # A group joins a branch if a sum passes KIN: how alike the classifier's guesses for the two are,
@@ -43,10 +45,19 @@ def judge(
     subject = _is_subject(candidate, sample, drift)
     if subject or closeness(candidate, sample).max() > KNOWN:
         return Verdict(Kind.KNOWN)
-    if (kin := _kin(candidate, sample, prototypes, cohesion)) != NONE:
+    size = len(candidate.rows)
+    # Where records have little in common, a few of them are a thread or a chance, not a class.
+    fewest = min(max(SIGNAL / cohesion**2, FEWEST), MOST_NEEDED)
+    if size < fewest:
+        return Verdict(Kind.WAIT)
+    smallness = (np.median(np.bincount(sample.cells[candidate.onset :])) + 1) / size
+    if (kin := _kin(candidate, sample, prototypes, cohesion, smallness)) != NONE:
         return Verdict(Kind.KIN, kin)
-    fewest = FEWEST_REPEATS if candidate.cohesion > REPEATS else FEWEST
-    return Verdict(Kind.WAIT if subject is None or len(candidate.rows) < fewest else Kind.NEW)
+    if prototypes.onsets.any():  # a trickle may be what the other branches have left over
+        fewest *= min(max(smallness, 1), MOST_DOUBT)
+    if candidate.cohesion > REPEATS:
+        fewest = max(fewest, MOST_NEEDED)
+    return Verdict(Kind.WAIT if subject is None or size < fewest else Kind.NEW)
 
 
 def closeness(candidate: Candidate, sample: Sample) -> Doubles:
@@ -77,18 +88,18 @@ def _is_subject(candidate: Candidate, sample: Sample, drift: Drift) -> bool | No
     return subject
 
 
-def _kin(candidate: Candidate, sample: Sample, prototypes: Prototypes, cohesion: float) -> int:
+def _kin(
+    candidate: Candidate, sample: Sample, prototypes: Prototypes, cohesion: float, smallness: float
+) -> int:
     rows, shares = candidate.rows, candidate.shares
     near = shares @ prototypes.similarity(sample.points.take(rows)) / shares.sum() / cohesion
     near[prototypes.onsets == 0] = 0
     branches = np.where(sample.labels == NONE, prototypes.classes_of(sample.owners), NONE)
-    typical_size = np.median(np.bincount(sample.cells[candidate.onset :])) + 1
-    smallness = np.log(typical_size / len(rows)).clip(-1, 2)
     best, kin = KIN, NONE
     for p in np.flatnonzero(near > LEAST_CLOSENESS):
         own = np.flatnonzero(branches == prototypes.classes[p])
         kinship = _overlap(rows, own[sample.times[own] >= prototypes.onsets[p]], sample)
-        kinship += CLOSENESS_WEIGHT * near[p] + SMALLNESS_WEIGHT * smallness
+        kinship += CLOSENESS_WEIGHT * near[p] + SMALLNESS_WEIGHT * np.log(smallness).clip(-1, 2)
         if kinship > best:
             best, kin = kinship, int(prototypes.classes[p])
     return kin
