@@ -90,7 +90,7 @@ def test_accuracy_from_a_cold_start_on_a_backlog(topics, tmp_path, posts):
 
 
 def test_discovery(topics, tmp_path, posts):
-    """With five hidden classes, one alert moves f1 by about .08, and the order alone can do that."""
+    """With five hidden classes, one alert moves f1 by up to .1, and order alone can cause one."""
     together, alone = compare(topics, tmp_path, posts, "discover", IN_FLIGHT, 4)
     assert together["found"] >= 3
     assert together["f1"] >= min(alone["f1"]) - 0.05
