@@ -4,9 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 if (($# == 0)); then
-    # These start other programs, which the sanitizer would be loaded into.
-    set -- --ignore=tests/{cluster,console,daemon,demo,deploy,kafka_transport,monitoring} \
-        --ignore=tests/{core/test_packaging,topics/test_old_processors}.py
+    # These start other programs, which the sanitizer would be loaded into, or need the whole tree.
+    set -- --ignore=tests/{cluster,console,daemon,demo,kafka_transport,monitoring} \
+        --ignore=tests/{core/test_docs,core/test_packaging,topics/test_old_processors}.py
 fi
 
 export LABELLED_DATA=${LABELLED_DATA:-$PWD/../shared/data}
