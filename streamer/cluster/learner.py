@@ -24,6 +24,7 @@ from streamer.records.decode import Decoder
 from streamer.records.records import Records
 
 TREE_SECONDS = 2.0  # between copies of the branches, which grow with every record that they take
+STATE_YIELDS_SECONDS = 10.0
 TREE_BYTES_A_SECOND = 100_000  # a large tree is copied less often
 
 
@@ -88,10 +89,13 @@ class Learner(Daemon):
                 self._publish_tree()
             copy = self._large_copy
             if copy is None or (copy.done() and copy.result().done()):
-                if time.monotonic() >= self._state_due and self._is_past("state"):
-                    self._publish_state()
-                elif self._weights_are_due():
+                overdue = time.monotonic() - self._state_due
+                state = overdue >= 0 and self._is_past("state")
+                # Weights go first, as a new branch may need them, but must not starve the state.
+                if self._weights_are_due() and not (state and overdue > STATE_YIELDS_SECONDS):
                     self._publish_weights()
+                elif state:
+                    self._publish_state()
         return outcome
 
     def _learn(self, records: Records) -> Outcome:

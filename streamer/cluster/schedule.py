@@ -24,6 +24,7 @@ class WeightsSchedule:
     _wanted_at: float
     _records: int
     _tree_version: int
+    _classes: int
     _labels: Longs
 
     def __init__(
@@ -49,17 +50,19 @@ class WeightsSchedule:
             return True
         if self._records < self._options.warm_up_records and learned >= _step(self._records):
             return True
+        changed = ledger.tree.version != self._tree_version
+        # A new class is mostly told by new words, which only the weights' vocabulary can bring.
+        if changed and any(node.discovered for node in ledger.tree.nodes[self._classes :]):
+            return True
         if age < max(SOON_SECONDS, cost_seconds / SOON_SHARE):
             return False
-        if ledger.tree.version != self._tree_version:  # a branch was fitted with newer weights
-            return True
         labels = ledger.labelled
         before = grown(self._labels, len(labels))[: len(labels)]
-        return bool(np.any(labels > before * (1 + NEWS_SHARE)))
+        return changed or bool(np.any(labels > before * (1 + NEWS_SHARE)))
 
     def published(self) -> None:
         self._published_at, self._wanted_at = self._clock(), math.inf
-        self._tree_version = self._ledger.tree.version
+        self._tree_version, self._classes = self._ledger.tree.version, len(self._ledger.tree)
         self._records, self._labels = self._ledger.history.records, self._ledger.labelled.copy()
 
 

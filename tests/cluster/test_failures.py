@@ -82,11 +82,10 @@ def test_three_scorers_and_a_learner_come_through_kills(topics, tmp_path):
         learner = cluster.start("learner").ready()
         learned(learner, cluster)
 
-        while not cluster.events_of(NEW_CLASS):
+        while not learned(learner, cluster)["branches_added"]:
             assert len(cluster.sent) < 10_000, "the new class was not found"
             feed(100)
-            learned(learner, cluster)
-        (alert,) = cluster.events_of(NEW_CLASS)
+        (alert,) = eventually(lambda: cluster.events_of(NEW_CLASS), "the alert")
         born = datetime.fromisoformat(alert["time"]).timestamp()
         routed = first_said(cluster, alert["label"].__eq__, probes) - born
         asked = time.time()
