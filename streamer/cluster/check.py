@@ -1,6 +1,7 @@
 """Finds what would stop a run, without starting one. It writes nothing and joins no group."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -20,6 +21,8 @@ from streamer.errors import StreamerError
 from streamer.monitoring import web
 from streamer.settings import Settings
 from streamer.transport.catalogue import KAFKA
+from streamer.transport.kafka.client import Away
+from streamer.transport.kafka.link import RETRY_SECONDS, Link
 
 
 class Finding(NamedTuple):
@@ -105,10 +108,23 @@ def _topic(need: setup.Need) -> str:
     with setup.asking(need.endpoint) as link:
         partitions, faults = setup.examine(link, need.shape)
         if not faults and need.purpose in ("input", "learner topic"):
-            link.ask(lambda admin: admin.members())  # the right to use the group
+            _group(link)
     if faults:
         raise StreamerError(f"{link.name}: {'; '.join(faults)}")
     return f"{link.name} has {partitions} partition(s)"
+
+
+def _group(link: Link) -> None:
+    """Tries the right to use it. A new broker sets up its groups only when it is first asked."""
+    deadline = time.monotonic() + 3 * link.endpoint.options.timeout_seconds
+    while True:
+        try:
+            link.ask(lambda admin: admin.members())
+            return
+        except Away:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(RETRY_SECONDS)
 
 
 def _published(settings: Settings) -> str:

@@ -23,7 +23,7 @@ def test_check_asks_for_init_and_is_then_content(flags, tmp_path):
     made, again = (execute("kafka", "init", "--partitions=4", **flags) for _ in range(2))
     assert made.stdout.count("created") == again.stdout.count("found") == 6, made.stderr
     after = execute("check", **flags)
-    assert after.returncode == 0 and "FIX" not in after.stdout
+    assert after.returncode == 0 and "FIX" not in after.stdout, after.stdout
     assert f"{flags['input']} has 4 partition(s)" in after.stdout
     assert not list(tmp_path.iterdir())
 
