@@ -35,6 +35,19 @@ def sync_directory(path: Path) -> None:
         os.close(descriptor)
 
 
+@contextmanager
+def replacing(path: Path, draft: Path) -> Iterator[IO[bytes]]:
+    """An unbuffered file that takes the place of `path` durably and whole, or not at all."""
+    try:
+        with draft.open("wb", buffering=0) as file:
+            yield file
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_directory(path.parent)
+
+
 def lock(file: IO[bytes], what: str) -> None:
     """Held until the file is closed or the process dies."""
     try:

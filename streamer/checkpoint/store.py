@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from streamer.checkpoint import format, journal
-from streamer.disk import attempting, lock, sync_directory, write_all
+from streamer.disk import attempting, lock, replacing, sync_directory, write_all
 from streamer.errors import StreamerError
 from streamer.model.model import Model
 from streamer.options import ModelOptions
@@ -101,20 +101,14 @@ class Store:
 
     def save(self, number: int, manifest: Manifest, model: format.Frame) -> int:
         """Write a checkpoint atomically, and return its size."""
-        draft = self.directory / "checkpoint.tmp"
-        with attempting(f"save a checkpoint in {self.directory} (the last one is kept)"):
-            try:
-                with draft.open("wb", buffering=0) as file:
-                    write_all(file, format.encode(msgspec.to_builtins(manifest)))
-                    for piece in model.pieces():
-                        write_all(file, piece)
-                    os.fsync(file.fileno())
-                    size = file.tell()
-                draft.replace(self._path("checkpoint", number))
-            finally:
-                draft.unlink(missing_ok=True)
-            sync_directory(self.directory)
-        return size
+        with (
+            attempting(f"save a checkpoint in {self.directory} (the last one is kept)"),
+            replacing(self._path("checkpoint", number), self.directory / "checkpoint.tmp") as file,
+        ):
+            write_all(file, format.encode(msgspec.to_builtins(manifest)))
+            for piece in model.pieces():
+                write_all(file, piece)
+            return file.tell()
 
     def prune(self) -> None:
         with attempting(f"remove old checkpoints from {self.directory}"):

@@ -1,1 +1,1 @@
-"""The tree of classes, and what is known about how well records are routed through it."""
+"""The tree of classes, and an operator's changes to it."""

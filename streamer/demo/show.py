@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from os import mkfifo
@@ -16,6 +15,7 @@ import click
 import msgspec
 
 from streamer import settings
+from streamer.background import in_background
 from streamer.console import text
 from streamer.console.client import Client
 from streamer.daemon.run import run
@@ -131,23 +131,18 @@ def play(folder: Path, seed: int, stay: bool, stop: threading.Event) -> None:
     flags = {name: str(folder / path) for name, path in paths.items()}
     mkfifo(flags["input"])
     mkfifo(flags["output"])
-    told: Future[None] = Future()
 
     def present() -> None:
-        try:
-            with (
-                suppress(Interrupted, BrokenPipeError),
-                open(flags["input"], "wb") as inlet,
-                open(flags["output"], "rb") as outlet,
-            ):
-                stream = Stream(seed, inlet, outlet, Path(flags["events"]))
-                Show(stream, address, stay, stop).tell()
-            told.set_result(None)
-        except Exception as error:
-            told.set_exception(error)
+        with (
+            suppress(Interrupted, BrokenPipeError),
+            open(flags["input"], "wb") as inlet,
+            open(flags["output"], "rb") as outlet,
+        ):
+            stream = Stream(seed, inlet, outlet, Path(flags["events"]))
+            Show(stream, address, stay, stop).tell()
 
     # Nothing waits for this thread if the daemon fails to start, leaving it at a pipe's door.
-    threading.Thread(target=present, name="demo", daemon=True).start()
+    told = in_background(present)
     run(settings.load(flags | {"console": address}, {}), stop)
     if not stop.is_set():
         told.result()

@@ -7,7 +7,7 @@ from typing import Any, Self
 from river import base
 
 from streamer.checkpoint import format
-from streamer.disk import attempting, sync_directory
+from streamer.disk import attempting, replacing, write_all
 from streamer.errors import StreamerError
 from streamer.state import State, Stateful
 
@@ -20,16 +20,9 @@ class Saveable(Stateful, base.Estimator):
         path = Path(path)
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         frame = format.Frame.of({"estimator": type(self).__name__, **self.__getstate__()})
-        with attempting(f"save to {path}"):
-            try:
-                with draft.open("wb") as file:
-                    file.writelines(frame.pieces())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-            sync_directory(path.parent)
+        with attempting(f"save to {path}"), replacing(path, draft) as file:
+            for piece in frame.pieces():
+                write_all(file, piece)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

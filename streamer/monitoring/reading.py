@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from streamer.background import in_background
 from streamer.daemon.handle import Handle, Unavailable
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ class Reading(Generic[T]):
             if self._value is not None and overdue < 0:
                 return self._value
             if self._renewal is None or self._renewal.done():
-                self._renewal = Future()
-                threading.Thread(target=self._renew, args=[self._renewal], daemon=True).start()
+                self._renewal = in_background(lambda: self._handle.call(self._read))
             renewal = self._renewal
         wait([renewal], BRIEF_WAIT_SECONDS if overdue < RECENT_SECONDS else LONG_WAIT_SECONDS)
         if renewal.done() and not isinstance(renewal.exception(), Unavailable):
@@ -47,12 +47,6 @@ class Reading(Generic[T]):
         if self._value is None:
             raise Unavailable("the model is busy; try again in a moment")
         return self._value
-
-    def _renew(self, renewal: "Future[T]") -> None:
-        try:
-            renewal.set_result(self._handle.call(self._read))
-        except Exception as error:
-            renewal.set_exception(error)
 
     def _read(self, model: "Model") -> T:
         start = time.thread_time()

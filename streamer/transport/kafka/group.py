@@ -10,10 +10,11 @@ from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 from threading import Event
 
+from streamer.background import in_background
 from streamer.errors import StreamerError
 from streamer.transport.kafka.client import Away, Offsets
 from streamer.transport.kafka.control import Member
-from streamer.transport.kafka.link import CLOSE_SECONDS, RETRY_SECONDS, Link, in_background
+from streamer.transport.kafka.link import CLOSE_SECONDS, RETRY_SECONDS, Link
 
 _CLIENT_ID = re.compile(r"streamer-([0-9a-f]+)-(\d{1,20})")
 _GHOST_SESSIONS = 3  # a killed member can stay listed for two sessions, if it was joining

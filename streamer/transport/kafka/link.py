@@ -3,11 +3,12 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
-from threading import Event, Thread
+from threading import Event
 from typing import TypeVar
 
+from streamer.background import in_background
 from streamer.errors import StreamerError
 from streamer.transport.interface import Stopped
 from streamer.transport.kafka.client import Away, Connection, Refused, library
@@ -19,20 +20,6 @@ Result = TypeVar("Result")
 
 RETRY_SECONDS = 0.5
 CLOSE_SECONDS = 2.0
-
-
-def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """On a thread that cannot keep the process alive, as no library call can be interrupted."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, name="kafka", daemon=True).start()
-    return future
 
 
 def hang_up(connection: Connection | None) -> None:

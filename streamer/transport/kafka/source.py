@@ -8,13 +8,14 @@ from itertools import chain, compress
 from threading import Event
 from typing import Any
 
+from streamer.background import in_background
 from streamer.errors import StreamerError
 from streamer.transport.interface import Messages, Position, Source, Stopped
 from streamer.transport.kafka.client import Away, Fetched, Offsets, OutOfRange, Reader
 from streamer.transport.kafka.control import Topic
 from streamer.transport.kafka.endpoint import Endpoint
 from streamer.transport.kafka.group import Group
-from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up, in_background
+from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up
 from streamer.transport.kafka.options import KafkaOptions
 
 log = logging.getLogger(__name__)
