@@ -24,6 +24,7 @@ import numpy as np
 
 from benchmarks import corpus, peers
 from streamer.options import ClassifierName, ModelOptions
+from tests.support.daemon import STREAMER
 
 # A child's ru_maxrss starts from its parent's size, so the child reports its own peak.
 REPORT_PEAK = "atexit.register(lambda: print(open('/proc/self/status').read()))"
@@ -32,7 +33,6 @@ MEASURED = [
     "-c",
     f"import atexit, streamer.cli; {REPORT_PEAK}; streamer.cli.main()",
 ]
-STREAMER = [sys.executable, "-c", "from streamer.cli import main; main()"]
 
 RACE_ENTRIES = 12_000_000  # the corpus is repeated until the stream has more words than this
 WARM_UP, LABEL_EVERY = 2000, 10

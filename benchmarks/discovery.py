@@ -8,15 +8,14 @@ seed unless told otherwise. The figures do not depend on the machine's speed.
 
 import json
 import subprocess
-import sys
 from statistics import fmean
 
 import click
 
 from streamer.evaluation.results import described
 from tests import needs
+from tests.support.daemon import STREAMER
 
-NOISE = {"clinc150": "oos"}
 OPEN = ("f1", "new_accuracy", "known_accuracy", "right_parent", "delay", "false_alerts")
 CLOSED = ("alerts", "known_accuracy")
 SHOWN = {
@@ -29,10 +28,9 @@ SHOWN = {
 
 
 def scores(name: str, flags: list[str]) -> dict[str, dict[str, float]]:
-    command = [sys.executable, "-c", "from streamer.cli import main; main()", "evaluate"]
-    noise = ["--noise", NOISE[name]] if name in NOISE else []
+    noise = ["--noise", needs.NOISE[name]] if name in needs.NOISE else []
     arguments = [str(needs.data_file(name)), "--json", "-", "--seeds", "0", *noise, *flags]
-    report = json.loads(subprocess.check_output(command + arguments))
+    report = json.loads(subprocess.check_output([*STREAMER, "evaluate", *arguments]))
     return {scenario: result["scores"] for scenario, result in report["scenarios"].items()}
 
 

@@ -23,8 +23,8 @@ import click
 import numpy as np
 
 from streamer.demo.tickets import tickets
+from tests.support.daemon import STREAMER
 
-STREAMER = [sys.executable, "-c", "from streamer.cli import main; main()"]
 POOL = 50_000  # tickets; writing every record afresh would be slower than the daemon
 BLOCK = 1000
 PASSING_WORDS = 5  # a record; each comes up about twice, and then never again

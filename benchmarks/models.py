@@ -45,7 +45,7 @@ def options(**settings: Any) -> ModelOptions:
 
 @cache
 def load(name: str, paired_words: int = terms.PAIRED_WORDS) -> dataset.Dataset:
-    noise = "oos" if name == "clinc150" else None  # its records of no class
+    noise = needs.NOISE.get(name)
     with patch.object(terms, "PAIRED_WORDS", paired_words):
         return dataset.read(str(needs.data_file(name)), FieldNames(), options(), noise)
 

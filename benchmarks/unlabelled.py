@@ -24,7 +24,6 @@ from streamer.options import ModelOptions
 from streamer.records.fields import FieldNames
 from tests import needs
 
-NOISE = "oos"  # CLINC150's records of no class
 PEERS: dict[str, dict[str, Any]] = {
     "TextClust, defaults": {},
     "TextClust, automatic radius": {"auto_r": True},
@@ -58,7 +57,7 @@ def textclust_groups(rows: list[dict[str, str]], settings: dict[str, Any]) -> li
 def main(names: tuple[str, ...], records: int, seed: int) -> None:
     print(f"{'data':11} {'system':28} {'adjusted Rand':>13} {'groups':>7} {'classes':>8}")
     for name in names or ("reuters6", "newsgroups", "clinc150"):
-        rows = [row for row in needs.records(name) if row["label"] != NOISE]
+        rows = [row for row in needs.records(name) if row["label"] != needs.NOISE.get(name)]
         rows = random.Random(seed).sample(rows, min(records, len(rows)))
         truths = [row["label"] for row in rows[len(rows) // 2 :]]
         for system in ("streamer", *PEERS):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 DATA = Path(os.environ.get("LABELLED_DATA", Path(__file__).parents[2] / "shared" / "data"))
+NOISE = {"clinc150": "oos"}  # the label of a data set's records that belong to no class
 
 
 def missing(what):
