@@ -24,6 +24,7 @@ from streamer.records.vocabulary import Vocabulary
 MOST_PER_BRANCH = 8  # prototypes
 MOST_LISTED = 1000  # ids in an alert
 FIRST_FITS = 2
+FEWEST_BORN = 4  # records that a new branch must take
 
 
 class Nursery:
@@ -51,7 +52,7 @@ class Nursery:
                 findings.append(self._refusal(candidate))
                 self.sample.settled[rows] = True
             elif verdict.kind is Kind.NEW:
-                findings.append(self._give_birth(candidate, now))
+                findings += self._give_birth(candidate, now)
             else:
                 findings += self.life.wake(class_id, now, len(rows))
                 prototype = self._raise(candidate)
@@ -71,8 +72,13 @@ class Nursery:
     def house_first_records(self) -> None:
         """Let the first stretch stand for its groups, as labelled records do for their classes."""
         sample, firsts = self.sample, np.flatnonzero(self.prototypes.onsets == 0)
-        early = (sample.times < FIRST_STRETCH) & (sample.homes == NONE)
-        rows = np.flatnonzero(early & np.isin(sample.owners, firsts))
+        homeless = sample.homes == NONE
+        # The groups are made later if the stream begins with records that give none.
+        grouped = np.isin(sample.owners, firsts)
+        early = sample.times < FIRST_STRETCH
+        if homeless.all() and not (early & grouped).any():
+            early = homeless
+        rows = np.flatnonzero(early & homeless & grouped)
         sample.homes[rows] = self.prototypes.classes[sample.owners[rows]]
 
     def grow(self) -> list[Rows]:
@@ -91,15 +97,19 @@ class Nursery:
         portrait = self._portray(rows) if len(rows) >= EXAMPLES else branch.portrait
         return portrait | {"nearest": self._label(branch.nearest)}
 
-    def _give_birth(self, candidate: Candidate, now: int) -> Finding:
+    def _give_birth(self, candidate: Candidate, now: int) -> list[Finding]:
         prototype = self._raise(candidate)
         rows = self._own_rows(self.sample.owners == prototype)
+        if len(rows) < FEWEST_BORN:  # the group fell apart when it was fitted
+            self.sample.likeness[self.sample.owners == prototype] = 0
+            self._keep(np.arange(len(self.prototypes)) != prototype)
+            return []
         voters = np.union1d(rows, candidate.rows)
         parent, nearest = place(voters, closeness(candidate, self.sample), self.sample, self.tree)
         class_id = self.prototypes.classes[prototype] = self.tree.add_branch(parent)
         branch = self._register(class_id, nearest, now)
         span = now - int(self.prototypes.onsets[prototype])
-        return {
+        alert = {
             "type": "class_discovered",
             "class_id": class_id,
             "label": self.tree.label(class_id),
@@ -112,6 +122,7 @@ class Nursery:
             "reason": f"{len(rows)} of the last {span:,} records form a group that is new",
             "records": self.sample.ids[rows[-MOST_LISTED:]].tolist(),
         }
+        return [alert]
 
     def _refusal(self, candidate: Candidate) -> Finding:
         limit = "max_classes is reached" if self.tree.full else "too many branches are awake"
