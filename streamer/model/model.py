@@ -187,8 +187,9 @@ class Model(Stateful):
         elif len(rows):
             self.classifier.learn(batch.take(rows), labels[rows], chances[rows])
         lap("classifier")
+        excerpts = records.excerpts if self.options.keep_text else [""] * len(records)
         findings += drift + self.detector.observe(
-            Arrivals(batch, records.ids, records.excerpts, labels, guesses, certainty, routing)
+            Arrivals(batch, records.ids, excerpts, labels, guesses, certainty, routing)
         )
         lap("discovery")
         return predictions
