@@ -134,18 +134,27 @@ def test_a_journal_may_end_torn_but_not_be_damaged_within(job):
         job.run()
 
 
-def test_a_disk_that_fills_during_a_checkpoint_keeps_the_last_one(job, expected):
+@pytest.fixture(scope="module")
+def cramped(tmp_path_factory):
+    """A launcher whose files can grow only a little past the checkpoint of a new model."""
+    first = Job(tmp_path_factory.mktemp("new"), []).run().checkpoints()[0]
+    return [needs.program("prlimit"), f"--fsize={first.stat().st_size + 10_000}", *STREAMER]
+
+
+def test_a_disk_that_fills_during_a_checkpoint_keeps_the_last_one(job, expected, cramped):
     job.flags["output"] = "/dev/null"  # so that a checkpoint is the first file to hit the limit
-    failed = job.execute([needs.program("prlimit"), "--fsize=600000", *STREAMER])
+    failed = job.execute(cramped)
     assert failed.returncode == 1 and b"the last one is kept" in failed.stderr
     assert len(job.checkpoints()) == 1 and not (job.state / "checkpoint.tmp").exists()
     assert job.run().result()[3] == expected[3]
 
 
-def test_a_disk_that_fills_under_the_output_loses_nothing(job, expected):
-    failed = job.execute([needs.program("prlimit"), "--fsize=600000", *STREAMER])
+def test_a_disk_that_fills_under_the_output_loses_nothing(tmp_path, cramped):
+    records = [record | {"id": record["id"].ljust(1000, "x")} for record in RECORDS]  # bulky output
+    job = Job(tmp_path / "cramped", records)
+    failed = job.execute(cramped)
     assert failed.returncode == 1 and b"cannot write to" in failed.stderr
-    assert job.run().result() == expected
+    assert job.run().result() == Job(tmp_path / "roomy", records).run().result()
 
 
 def test_a_model_gone_non_finite_is_never_saved(job, tmp_path, monkeypatch):
