@@ -36,8 +36,8 @@ lint: $(VENV)/dev.extra ## Check formatting, lint rules and types
 kafka: $(VENV)/installed ## Run Apache Kafka on 127.0.0.1:9092 (needs Java 17 and Maven)
 	$(PYTHON) -m tests.support.broker
 
-bench: install $(VENV)/dev.extra $(VENV)/bench.extra ## Measure speed beside other libraries
-	$(PYTHON) -m benchmarks
+bench: install $(VENV)/dev.extra $(VENV)/bench.extra ## Measure speed beside peers; PARTS=kafka picks some
+	$(PYTHON) -m benchmarks $(PARTS)
 
 clean: ## Remove .venv and everything built
 	rm -rf $(VENV) build dist *.egg-info streamer/kernels/*.so
