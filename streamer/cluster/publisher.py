@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 
+from streamer.background import in_background
 from streamer.cluster import editions
 from streamer.cluster.editions import PARTITION_OF, PULSE, Edition, Kind, Notices, Origin, Pulse
 from streamer.cluster.transactions import Outgoing, Send, Transactor
 from streamer.daemon.worker import Worker
 from streamer.transport.interface import Stopped
 from streamer.transport.kafka.endpoint import Endpoint
-from streamer.transport.kafka.link import CLOSE_SECONDS, Link, in_background
+from streamer.transport.kafka.link import CLOSE_SECONDS, Link
 
 PULSE_SECONDS = 1.5
 PIECES_AT_ONCE = 8

@@ -9,10 +9,11 @@ from threading import Event
 
 from kafka import TopicPartition
 
+from streamer.background import in_background
 from streamer.transport.interface import Messages, Position, Stopped
 from streamer.transport.kafka.client import Away, Offsets
 from streamer.transport.kafka.control import Member, Topic
-from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up, in_background
+from streamer.transport.kafka.link import RETRY_SECONDS, Link, hang_up
 from streamer.transport.kafka.options import KafkaOptions
 from streamer.transport.kafka.source import QUIET_SECONDS, KafkaSource
 
@@ -161,8 +162,4 @@ class SharedSource(KafkaSource):
             if mine == self._mine:
                 self._ends = ends
 
-        try:
-            while not self._closed.wait(self._endpoint.options.timeout_seconds / 5):
-                link.persist(look)
-        finally:
-            link.close()
+        self._keep_looking(link, look)

@@ -8,13 +8,14 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import NamedTuple
 
+from streamer.background import in_background
 from streamer.checkpoint import format
 from streamer.cluster import editions, topics
 from streamer.cluster.editions import PULSE, Edition, Notices, Origin, Pulse, Shelf
 from streamer.model.model import Model
 from streamer.state import State
 from streamer.transport.kafka.endpoint import Endpoint
-from streamer.transport.kafka.link import Link, in_background
+from streamer.transport.kafka.link import Link
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,7 @@ import json
 import os
 import signal
 import subprocess
-import urllib.error
 from typing import Any
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from streamer import settings
 from streamer.cluster.setup import create_all
@@ -16,7 +13,8 @@ from streamer.cluster.topics import Topics
 from streamer.console.client import Client
 from streamer.errors import StreamerError
 from tests.support.daemon import ROOT, STREAMER
-from tests.support.prometheus import eventually, fetch, free_address
+from tests.support.process import Watched
+from tests.support.prometheus import eventually, free_address
 
 QUICK = {"kafka_session_seconds": 6, "checkpoint_seconds": 2}
 
@@ -34,34 +32,13 @@ def execute(*words, variables=None, **flags):
     )
 
 
-class Node:
+class Node(Watched):
     """One process, which serves its metrics at `metrics`."""
 
     def __init__(self, command, log_path, metrics, console=None, variables=None):
-        self.metrics, self.console, self._log_path = metrics, console, log_path
-        environment = os.environ | (variables or {})
-        with open(log_path, "w") as log:
-            self.process = subprocess.Popen(
-                command, cwd=ROOT, env=environment, stdout=log, stderr=log
-            )
-
-    def log(self):
-        return self._log_path.read_text()
-
-    def get(self, path):
-        assert self.process.poll() is None, self.log()
-        try:
-            return fetch(f"http://{self.metrics}{path}")
-        except urllib.error.HTTPError as refusal:
-            return refusal.read().decode()
-
-    def samples(self, name, **labels):
-        families = text_string_to_metric_families(self.get("/metrics"))
-        samples = [s for family in families for s in family.samples if s.name == name]
-        return [sample for sample in samples if labels.items() <= sample.labels.items()]
-
-    def metric(self, name, **labels):
-        return sum(sample.value for sample in self.samples(name, **labels))
+        super().__init__(log_path, metrics)
+        self.console = console
+        self.launch(command, variables)
 
     def partitions(self):
         return {int(s.labels["partition"]) for s in self.samples("streamer_consumer_lag_records")}
@@ -78,10 +55,6 @@ class Node:
     def ready(self):
         eventually(lambda: self.get("/readyz") == "ready\n", "a process to be ready", 150)
         return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
     def terminate(self):
         self.process.send_signal(signal.SIGTERM)

@@ -2,18 +2,15 @@
 
 import os
 import signal
-import subprocess
-import urllib.error
 from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from streamer.checkpoint.store import load_model
 from streamer.demo.tickets import tickets
-from tests.support.daemon import ROOT, STREAMER, Job
-from tests.support.prometheus import eventually, fetch, free_address
+from tests.support.daemon import STREAMER, Job
+from tests.support.process import Watched
+from tests.support.prometheus import eventually, free_address
 
 QUICK = {"kafka_timeout_seconds": 2, "kafka_session_seconds": 2, "checkpoint_seconds": 1}
 
@@ -23,20 +20,20 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-class Pipeline:
+class Pipeline(Watched):
     """Keyword arguments are settings. `stream` is where `feed` takes its records from."""
 
     def __init__(self, topics, folder, partitions=3, stream=None, **flags):
         self.topics = topics
         self.stream = stream or tickets()
         self.sent = []
-        self.process = None
         self.input = topics.new("records", partitions)
         self.output = topics.new("predictions", 2)
         self.events, self.rejects = topics.new("events"), topics.new("rejects")
         names = ("input", "output", "events", "rejects")
         urls = {name: topics.broker.url(getattr(self, name)) for name in names}
         self.job = Job(folder, **urls | QUICK | {"metrics": free_address()} | flags)
+        super().__init__(folder / "log", self.job.flags["metrics"])
 
     def __enter__(self):
         return self
@@ -54,16 +51,8 @@ class Pipeline:
         return [record["id"].encode() for record in records]
 
     def start(self, launcher=STREAMER, variables=None, **flags):
-        command = [*launcher, *self.job.arguments(**flags)]
-        with open(self.job.folder / "log", "w") as log:
-            self.process = subprocess.Popen(
-                command, cwd=ROOT, env=os.environ | (variables or {}), stdout=log, stderr=log
-            )
+        self.launch([*launcher, *self.job.arguments(**flags)], variables)
         return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
     def terminate(self):
         """The exit status after SIGTERM, which must come well before the daemon gives up."""
@@ -75,23 +64,6 @@ class Pipeline:
         assert self.process.wait(90) == 1, self.log()
         assert "Traceback" not in self.log(), self.log()
         return self.log().splitlines()[-1]
-
-    def log(self):
-        return (self.job.folder / "log").read_text()
-
-    def get(self, path):
-        assert self.process.poll() is None, self.log()
-        try:
-            return fetch(f"http://{self.job.flags['metrics']}{path}")
-        except urllib.error.HTTPError as refusal:
-            return refusal.read().decode()
-
-    def metric(self, name, **labels):
-        families = text_string_to_metric_families(self.get("/metrics"))
-        samples = [sample for family in families for sample in family.samples]
-        return sum(
-            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
-        )
 
     def ready(self):
         return self.metric("streamer_ready") == 1

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import chain, compress
 from threading import Event
@@ -210,6 +211,9 @@ class KafkaSource(Source):
             partitions = self._same_topic(link).partitions
             self._ends = link.ask(lambda admin: admin.offsets(partitions, end=True))
 
+        self._keep_looking(link, look)
+
+    def _keep_looking(self, link: Link, look: Callable[[], None]) -> None:
         try:
             while not self._closed.wait(self._endpoint.options.timeout_seconds / 5):
                 link.persist(look)
