@@ -181,7 +181,7 @@ class GroupDetector(Detector):
             self.next_study = min(self.next_study, FIRST_STRETCH)
         self.labels_studied = self.labels
         weights = self.vocabulary.weigh(sample.indptr, sample.words, sample.counts)
-        points = space.fold(self.vocabulary, sample.indptr, sample.words, weights)
+        points = sample.refold(space.fold(self.vocabulary, sample.indptr, sample.words, weights))
         self.space.study(points, random)
         sample.values[:] = self.space.normalise(points).values
         if self.now >= FIRST_STRETCH and self.labels < FEWEST_LABELS and not self.life.branches:

@@ -93,6 +93,22 @@ class Sample(Stateful):
     def forget_words(self, gone: Flags) -> None:
         self.counts[gone[self.words]] = 0
 
+    def refold(self, fresh: Points) -> Points:
+        """Rows of unit length: `fresh`, with each forgotten word keeping the share that it had.
+
+        Without those words, old records would seem unlike new ones once the words came back.
+        """
+        forgotten = self.counts == 0
+        if not forgotten.any():
+            return fresh
+        lengths, squares = np.diff(self.indptr), self.values**2
+        rows = np.repeat(np.arange(len(self)), lengths)
+        whole = np.bincount(rows, squares, len(self)).clip(1e-20)
+        kept = 1 - np.bincount(rows, squares * forgotten, len(self)) / whole
+        scales = np.sqrt([1 / whole, kept.clip(0)]).astype(np.float32).repeat(lengths, axis=1)
+        values = np.where(forgotten, self.values * scales[0], fresh.values * scales[1])
+        return Points(self.indptr, self.axes, values)
+
     def state(self) -> State:
         state = {name: getattr(self, name) for name in self._room}
         return state | {name: state[name].tolist() for name in TEXTS}

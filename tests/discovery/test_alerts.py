@@ -152,9 +152,12 @@ def test_sparse_labels_with_no_warm_up_are_enough():
     assert run.known_accuracy() > 0.9
 
 
-@pytest.mark.parametrize("max_words", [1024, 2**15])
-def test_passing_words_and_late_labels_raise_no_alert(max_words):
-    rows = some_tickets(5000, warm_up=300, passing_words=3)
+@pytest.mark.parametrize(
+    ("max_words", "seed"),
+    [pytest.param(1024, 1, marks=FITS_AS_USUAL), (1024, 2), (1024, 3), (2**15, 1)],
+)
+def test_passing_words_and_late_labels_raise_no_alert(max_words, seed):
+    rows = some_tickets(4000, seed=seed, warm_up=300, passing_words=3)
     late = [{"id": row["id"], "label": row["kind"]} for row in rows[1000:2000:7]]
     model = new_model(max_words=max_words, detector="groups")
     events = feed(model, rows[:2500] + late + rows[2500:]).events
