@@ -8,6 +8,7 @@ count, never by its own guesses.
 import numpy as np
 
 from streamer.arrays import Flags, Floats, Rows
+from streamer.discovery.anatomy import Anatomy
 from streamer.discovery.detector import NONE
 from streamer.discovery.known import Known
 from streamer.discovery.prototypes import CORE, RIVALRY, Prototypes
@@ -20,8 +21,7 @@ MATURE = 1000  # records, after which it stays as it is
 TIGHTEST = 1.2  # of a known class's cohesion: choosing the members makes a group seem tighter
 FEWEST_CORE = 3
 STRANGER_COST = 2.0  # the threshold falls while fewer than one in this many is a stranger
-SPLIT = 0.15  # the cosine below which the halves of a group are two classes
-FEWEST_STRAYS, SPLIT_RECORDS = 5, 128
+VOICE = 1.0
 
 
 def due(prototypes: Prototypes, awake: Flags) -> Rows:
@@ -42,11 +42,13 @@ def grow(
     teams, strays = {}, []
     for p in chosen:
         rows, shares = _core(prototypes, p, sample, unlabelled)
-        apart = _strays(rows, sample, space) & (prototypes.onsets[p] > 0)
+        if len(rows) < FEWEST_CORE:
+            continue
+        anatomy = Anatomy(rows, sample, space)
+        apart = anatomy.strays() & (prototypes.onsets[p] > 0)
         if apart.any():
             strays.append(rows[apart])
-        if len(rows) >= FEWEST_CORE:
-            teams[p] = rows[~apart], shares[~apart]
+        teams[p] = rows[~apart], (shares * anatomy.independence(known.cohesion or 1) ** VOICE)[~apart]
     if not teams:
         return strays
     chosen = np.array(list(teams))
@@ -75,26 +77,6 @@ def _core(prototypes: Prototypes, p: int, sample: Sample, unlabelled: Flags) -> 
     typicality = sample.likeness[rows] / prototypes.cohesion[p]
     core = unlabelled[rows] & (sample.times[rows] >= prototypes.onsets[p]) & (typicality > CORE)
     return rows[core], np.sqrt(typicality[core])
-
-
-def _strays(rows: Rows, sample: Sample, space: Space) -> Flags:
-    """The smaller half of a spectral bisection, if it has little in common with the larger."""
-    strays = np.zeros(len(rows), np.bool_)
-    if len(rows) < 3 * FEWEST_STRAYS:
-        return strays
-    gram = space.gram(sample.points.take(rows[-SPLIT_RECORDS:])).astype(np.float64)
-    np.fill_diagonal(gram, 0)
-    degree = gram.mean(axis=0)
-    modularity = gram - np.outer(degree, degree) / max(degree.mean(), 1e-6)
-    side = np.linalg.eigh(modularity).eigenvectors[:, -1] > 0
-    side ^= side.mean() > 0.5
-    if side.sum() >= FEWEST_STRAYS:
-        within = [
-            gram[part][:, part].sum() / (part.sum() * (part.sum() - 1)) for part in (side, ~side)
-        ]
-        if gram[side][:, ~side].mean() < SPLIT * np.sqrt(max(within[0] * within[1], 0)):
-            strays[-len(side) :] = side
-    return strays
 
 
 def _set_threshold(

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamer.arrays import Flags, Longs, Rows
+from streamer.discovery.anatomy import Anatomy
 from streamer.discovery.detector import Finding
 from streamer.discovery.drift import Drift
 from streamer.discovery.nursery import Nursery
@@ -16,6 +17,7 @@ from streamer.state import Stateful
 # The search picks the best of many groups. In a steady stream that is worth about this many nats
 # over one test per record, as measured by benchmarks/false_alerts.py.
 SEARCH_NATS = 2.0
+GATED = (Kind.NEW, Kind.KIN)
 LEAD_NATS = 3.0  # a weaker candidate is not followed up
 MOST_LEADS, MOST_STRAYS = 12, 8
 MOST_BIRTHS = 4  # per search
@@ -47,8 +49,13 @@ class Scout(Stateful):
             if candidate.evidence < LEAD_NATS or candidate.cohesion < LOOSEST * cohesion:
                 continue
             verdict = Verdict(Kind.WAIT)
+            if candidate.evidence > self.needed:
+                voices = Anatomy(candidate.rows, sample, nursery.space).independence(cohesion)
+                candidate = candidate._replace(voices=float(voices.mean()))
             if candidate.evidence > self.needed and _stands_apart(candidate, accepted):
                 verdict = judge(candidate, sample, nursery.prototypes, self.drift, cohesion)
+                if verdict.kind in GATED and candidate.evidence * candidate.voices < self.needed:
+                    verdict = Verdict(Kind.WAIT)
             if verdict.kind is Kind.KNOWN:
                 sample.settled[candidate.rows] = True
             elif verdict.kind is not Kind.WAIT:

@@ -25,6 +25,7 @@ class Candidate(NamedTuple):
     shares: Floats  # their weights in its centre
     cohesion: float
     similarity: Floats  # of every row to the centre that they were chosen by
+    voices: float = 1.0
 
 
 def search(

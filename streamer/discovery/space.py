@@ -18,7 +18,7 @@ from streamer.state import Stateful
 AXES = 2**15
 RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
 RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
-FLATTENING = 0.3  # 1 would leave the strongest directions no stronger than the next
+FLATTENING = 0.5  # 1 would leave the strongest directions no stronger than the next
 LEAST_KEPT = 0.05  # of a direction's energy, or a few plain classes would be flattened away
 STUDIED_RECORDS = 4096
 TINY = 1e-12
@@ -100,14 +100,15 @@ class Space(Stateful):
         groups.normalise(points.indptr, points.values, along, self.damping)
         return points
 
-    def gram(self, points: Points) -> Floats:
-        """The similarity of each of a few rows to each."""
+    def gram(self, points: Points) -> tuple[Floats, Floats]:
+        """The similarity of each of a few rows to each, and the principal directions' part in it."""
         used, axes = np.unique(points.axes, return_inverse=True)
         compact = Points(points.indptr, axes.astype(np.int32), points.values)
         each, ones = np.arange(points.size), np.ones(points.size, np.float32)
         columns = groups.sum_groups(*compact, each, each, ones, len(used), padded(points.size))
         along = sparse.project(*points, self.basis)
-        return sparse.project(*compact, columns)[:, : points.size] - along * self.damping @ along.T
+        products = sparse.project(*compact, columns)[:, : points.size]
+        return products - along * self.damping @ along.T, along[:, 1:] @ along[:, 1:].T
 
     def centres(self, points: Points, members: Members, n_groups: int) -> Centres:
         rows, columns, shares = members

@@ -14,14 +14,14 @@ from streamer.discovery.search import Candidate
 
 KNOWN = 0.7  # of the members' similarity to the centre: a class this close to it is the group
 FEWEST, MOST_NEEDED = 8, 50  # members
-SIGNAL = 0.35  # members, times the similarity of two records of one class
+SIGNAL = 0.2  # members, times the similarity of two records of one class
 MOST_DOUBT = 3.0  # a group this many times smaller than a class needs as many times the members
 REPEATS = 0.85  # a group this cohesive may be one sender trying again
 RATE_ROWS = 64  # on either side of a record, over which the label rate is taken
 
 # A group joins a branch if a sum passes KIN: how alike the classifier's guesses for the two are,
 # how close the group lies to the branch, and how small it is beside a typical class.
-KIN, CLOSENESS_WEIGHT, SMALLNESS_WEIGHT = 0.97, 0.8, 0.07
+KIN, CLOSENESS_WEIGHT, SMALLNESS_WEIGHT = 1.04, 0.8, 0.07
 LEAST_CLOSENESS = 0.12  # of a known class's cohesion
 UNTOLD_OVERLAP = 0.6  # where there are no guesses to compare
 
