@@ -208,3 +208,30 @@ def match(
             figures[0, row] = 1 / (1 + expf(min(-best_excess / (softness * cohesion[best]), 80)))
             figures[1, row] = top if best_excess > 0 else 0
     return ids[0], numbers[0], ids[1], numbers[1]
+
+
+def best_cases(
+    const Py_ssize_t[:, ::1] periods,  # (groups, neighbours): how many onsets each follows, or -1
+    const double[::1] gains,  # by rise: for a neighbour that follows the onset
+    const double[:, :, ::1] tolls,  # (groups, onsets, rises): for any neighbour but those at -1
+    Py_ssize_t fewest,  # neighbours that must follow the onset
+):
+    """Each group's highest total, how many of its first neighbours give it, and at which onset."""
+    if tolls.shape[0] != periods.shape[0] or tolls.shape[2] != gains.shape[0]:
+        raise ValueError("the shapes do not agree")
+    cdef Py_ssize_t group, onset, i, rise, n_counted, n_recent, count, start
+    cdef double total, best
+    cases = []
+    for group in range(periods.shape[0]):
+        best, count, start = -1e30, 0, 0
+        for onset in range(tolls.shape[1]):
+            n_counted = n_recent = 0
+            for i in range(periods.shape[1]):
+                n_counted += periods[group, i] >= 0
+                n_recent += periods[group, i] > onset
+                for rise in range(gains.shape[0] if n_recent >= fewest else 0):
+                    total = n_recent * gains[rise] - n_counted * tolls[group, onset, rise]
+                    if total > best:
+                        best, count, start = total, i + 1, onset
+        cases.append((best, count, start))
+    return cases

@@ -11,14 +11,13 @@ ECHO, ABOVE_USUAL = 1.4, 5.0  # times a known class's cohesion, and the group's 
 MOST_ECHOES = 6
 SPLIT = 0.15  # the cosine below which the halves of a group are two classes
 FEWEST_STRAYS = 5
-EMPHASIS = 0.0  # on the principal directions, which are the steadiest sign of two classes
 
 
 class Anatomy:
     def __init__(self, rows: Rows, sample: Sample, space: Space) -> None:
         self._size = len(rows)
         self._examined = np.unique(np.linspace(0, len(rows) - 1, MOST_ROWS, dtype=np.intp))
-        self._gram, self._principal = space.gram(sample.points.take(rows[self._examined]))
+        self._gram = space.gram(sample.points.take(rows[self._examined]))
 
     def independence(self, cohesion: float) -> Floats:
         """How much each member counts. Replies, retries and copies share one voice."""
@@ -34,7 +33,7 @@ class Anatomy:
         strays = np.zeros(self._size, np.bool_)
         if self._size < 3 * FEWEST_STRAYS:
             return strays
-        gram = (self._gram + EMPHASIS * self._principal).astype(np.float64)
+        gram = self._gram.astype(np.float64)
         np.fill_diagonal(gram, 0)
         gram = np.minimum(gram, np.quantile(gram, 0.95))  # or a thread would be a half
         degree = gram.mean(axis=0)

@@ -5,19 +5,28 @@ known class has grown, they are recent as often as that class's records are. The
 log-likelihood ratio of odds that have risen well beyond both, at the best of several onsets.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from streamer.arrays import Doubles, Flags, Floats, Ints, Rows
+from streamer.arrays import Doubles, Flags, Ints, Rows
 from streamer.discovery.detector import NONE
 from streamer.discovery.known import Known
 from streamer.discovery.sample import Sample
+from streamer.kernels import groups
 
-RISES = (5.0, 20.0)
+RISES = np.array([5.0, 20.0])
 SHORTEST_RUN, RUN_GROWTH, LONGEST_RUN_SHARE = 48, 1.5, 0.9  # in rows of the sample
 FEWEST_MEMBERS = 4
 PRIOR_RECORDS = 8.0  # worth of belief that a class is spread like the whole stream
 GUESS_TRUST = 0.05  # against a label, in saying which classes a group is made of
 HALVING_RANKS = 32  # a neighbour this much further out has half the say in that
+
+
+class Case(NamedTuple):
+    nats: float
+    onset: int  # the first row that is counted as recent
+    members: Rows  # places among the neighbours; none if too few are recent
 
 
 class Evidence:
@@ -40,28 +49,18 @@ class Evidence:
         by_cell = np.maximum(by_cell, overall)
         self._odds = by_cell / (1 - by_cell)
 
-    def weigh(self, ranked: Rows, close: Flags) -> tuple[Floats, Flags]:
-        """For each group, a row of neighbours, the closest first, and whether each may count.
-
-        Returns two arrays of (groups, neighbours, onsets): the evidence of the neighbours up to
-        each one, and whether that one counts as recent.
-        """
-        close = close & self._free[ranked]
-        recent = (self._periods[ranked] * close)[..., None] > np.arange(len(self.onsets))
+    def weigh(self, ranked: Rows, close: Flags) -> list[Case]:
+        """For each group, a row of neighbours, the closest first, and whether each may count."""
+        periods = np.where(close & self._free[ranked], self._periods[ranked], -1)
         say = self._trust[ranked] * 0.5 ** (np.arange(ranked.shape[1]) / HALVING_RANKS)
         say /= say.sum(axis=1, keepdims=True)
-        odds = (say[:, None, :] @ self._odds[self._cells[ranked]]).astype(np.float32)
-        chance = odds / (1 + odds)
-        n_recent = recent.cumsum(axis=1, dtype=np.float32)
-        n_close = close.cumsum(axis=1, dtype=np.float32)[..., None]
-        evidence = np.maximum.reduce(
-            [
-                n_recent * np.float32(np.log(rise)) - n_close * np.log1p(chance * (rise - 1))
-                for rise in RISES
-            ]
-        )
-        evidence[n_recent < FEWEST_MEMBERS] = -np.inf
-        return evidence, recent
+        odds = (say[:, None, :] @ self._odds[self._cells[ranked]])[:, 0, :, None]
+        tolls = np.log1p(odds / (1 + odds) * (RISES - 1))
+        cases = groups.best_cases(periods, np.log(RISES), tolls, FEWEST_MEMBERS)
+        return [
+            Case(nats, int(self.onsets[start]), np.flatnonzero(row[:count] > start))
+            for row, (nats, count, start) in zip(periods, cases, strict=True)
+        ]
 
     def _recent_shares(
         self, cells: Ints, n_cells: int, counted: Flags, prior: Doubles | float

@@ -22,6 +22,7 @@ TIGHTEST = 1.2  # of a known class's cohesion: choosing the members makes a grou
 FEWEST_CORE = 3
 STRANGER_COST = 2.0  # the threshold falls while fewer than one in this many is a stranger
 VOICE = 1.0
+POWER = 1.0
 
 
 def due(prototypes: Prototypes, awake: Flags) -> Rows:
@@ -53,7 +54,7 @@ def grow(
         return strays
     chosen = np.array(list(teams))
     centres = space.centres(sample.points, enlist(list(teams.values())), len(chosen))
-    prototypes.place(chosen, centres.directions)
+    prototypes.place(chosen, centres.directions())
     tightest = TIGHTEST * known.cohesion or 1
     prototypes.cohesion[chosen] = centres.cohesion[: len(chosen)].clip(0.01, tightest)
     prototypes.floors[chosen] = known.fringe * prototypes.cohesion[chosen]
@@ -76,7 +77,7 @@ def _core(prototypes: Prototypes, p: int, sample: Sample, unlabelled: Flags) -> 
     rows = np.flatnonzero(sample.owners == p)
     typicality = sample.likeness[rows] / prototypes.cohesion[p]
     core = unlabelled[rows] & (sample.times[rows] >= prototypes.onsets[p]) & (typicality > CORE)
-    return rows[core], np.sqrt(typicality[core])
+    return rows[core], typicality[core] ** POWER
 
 
 def _set_threshold(

@@ -11,7 +11,7 @@ from streamer.state import Stateful
 
 MOST_CELLS = 256  # with more classes than this, several share a centre
 FEWEST_TO_JUDGE = 4  # records, for a class to say what is typical
-FRINGE_SHARE, LEAST_FRINGE = 0.1, 0.25
+FRINGE_SHARE, LEAST_FRINGE = 0.15, 0.25
 
 
 class Known(Stateful):
@@ -36,7 +36,8 @@ class Known(Stateful):
         cells = columns % MOST_CELLS
         sizes = np.bincount(cells)
         members = Members(rows, cells, (1 / np.bincount(columns)[columns]).astype(np.float32))
-        self.directions, similarity, cohesion = space.centres(sample.points, members, len(sizes))
+        directions, similarity, cohesion = space.centres(sample.points, members, len(sizes))
+        self.directions = directions()
         sample.cells[:], sample.fits[:] = groups.best_columns(similarity, len(sizes))
 
         class_cells = np.full(len(survivors), NONE, np.int32)

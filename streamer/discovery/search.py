@@ -14,7 +14,8 @@ from streamer.kernels import groups
 
 CANDIDATES = 32
 NEIGHBOURS = 192  # the records closest to a centre, among which its members are sought
-ROUNDS = 3
+ROUNDS = 2
+SHARP = 1
 FLOOR = 0.4  # of the similarity that a member of a typical class would have
 
 
@@ -33,26 +34,24 @@ def search(
 ) -> list[Candidate]:
     """Candidates made of `free` rows, the strongest first."""
     test = Evidence(sample, known, free)
+    along = space.along(sample.points)
     handicap = RIVALRY * sample.fits + ~free
     teams = [(rows, np.ones(len(rows), np.float32)) for rows in seeds]
     candidates: list[Candidate] = []
     for _ in range(ROUNDS):
         if not teams or not len(test.onsets):
             break
-        _, similarity, cohesion = space.centres(sample.points, enlist(teams), len(teams))
+        _, similarity, cohesion = space.centres(sample.points, enlist(teams), len(teams), along)
         ranked = groups.best_rows(similarity, handicap, len(teams), min(NEIGHBOURS, len(sample)))
         likeness = similarity[ranked, np.arange(len(teams))[:, None]]
         sizes = np.array([[len(rows)] for rows, _ in teams])
-        evidence, recent = test.weigh(ranked, likeness > FLOOR * _expected(known.cohesion, sizes))
+        cases = test.weigh(ranked, likeness > FLOOR * _expected(known.cohesion, sizes))
         candidates = []
-        for i, cases in enumerate(evidence):
-            last, start = divmod(int(cases.argmax()), len(test.onsets))
-            if cases[last, start] > -np.inf:
-                inside = np.flatnonzero(recent[i, : last + 1, start])
-                shares = np.minimum(likeness[i, inside] / likeness[i, inside[len(inside) // 2]], 2)
-                case = float(cases[last, start]), int(test.onsets[start])
+        for i, (nats, onset, inside) in enumerate(cases):
+            if len(inside):
+                shares = np.minimum(likeness[i, inside] / likeness[i, inside[len(inside) // 2]], 2) ** SHARP
                 members = ranked[i, inside], shares
-                candidates.append(Candidate(*case, *members, float(cohesion[i]), similarity[:, i]))
+                candidates.append(Candidate(nats, onset, *members, float(cohesion[i]), similarity[:, i]))
         teams = [(candidate.rows, candidate.shares) for candidate in candidates]
     return sorted(candidates, key=lambda candidate: -candidate.evidence)
 

@@ -6,6 +6,7 @@ those tell a long text from a short one, or a bright picture from a dark one, mo
 classes apart. Similarity is the cosine that remains.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from streamer.kernels import groups, sparse
 from streamer.records.vocabulary import Vocabulary
 from streamer.state import Stateful
 
-AXES = 2**15
+AXES = 2**int(__import__("os").environ.get("AX",15))
 RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
 RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
 FLATTENING = 0.5  # 1 would leave the strongest directions no stronger than the next
@@ -49,7 +50,7 @@ class Members(NamedTuple):
 
 
 class Centres(NamedTuple):
-    directions: Floats  # (axes, groups): a point's product with a column is its similarity
+    directions: Callable[[], Floats]  # (axes, groups): multiplies a point into its similarities
     similarity: Floats  # (rows, groups); a member's is to the rest of its group
     cohesion: Floats  # of each group: the similarity of a typical member to its true centre
 
@@ -83,54 +84,69 @@ class Space(Stateful):
         """Find the directions to play down, by subspace iteration from the present ones."""
         if points.size > STUDIED_RECORDS:
             points = points.take(np.linspace(0, points.size - 1, STUDIED_RECORDS, dtype=np.intp))
-        along = sparse.project(*points, self.basis)
+        along = self.along(points)
         along += random.normal(0, 0.01, along.shape).astype(np.float32)
         for _ in range(3):
             along[:, 0] = 1
             pulled = groups.spread(*points, along, AXES)
             turn, strengths = _orthonormal(pulled)
             np.matmul(pulled, turn, out=self.basis)
-            along = sparse.project(*points, self.basis)
+            along = self.along(points)
         kept = (strengths.min() / strengths) ** FLATTENING
         self.damping = np.append(1, 1 - np.maximum(kept, LEAST_KEPT)).astype(np.float32)
 
     def normalise(self, points: Points) -> Points:
         """Rescale folded rows, in place, so that each one's similarity to itself is 1."""
-        along = sparse.project(*points, self.basis)
+        along = self.along(points)
         groups.normalise(points.indptr, points.values, along, self.damping)
         return points
 
-    def gram(self, points: Points) -> tuple[Floats, Floats]:
-        """The similarity of each of a few rows to each, and the principal directions' part in it."""
+    def gram(self, points: Points) -> Floats:
+        """The similarity of each of a few rows to each."""
         used, axes = np.unique(points.axes, return_inverse=True)
         compact = Points(points.indptr, axes.astype(np.int32), points.values)
         each, ones = np.arange(points.size), np.ones(points.size, np.float32)
         columns = groups.sum_groups(*compact, each, each, ones, len(used), padded(points.size))
-        along = sparse.project(*points, self.basis)
+        along = self.along(points)
         products = sparse.project(*compact, columns)[:, : points.size]
-        return products - along * self.damping @ along.T, along[:, 1:] @ along[:, 1:].T
+        return products - along * self.damping @ along.T
 
-    def centres(self, points: Points, members: Members, n_groups: int) -> Centres:
+    def along(self, points: Points) -> Floats:
+        return sparse.project(*points, self.basis)
+
+    def centres(
+        self, points: Points, members: Members, n_groups: int, along: Floats | None = None
+    ) -> Centres:
+        """`along` saves working out `self.along(points)` again."""
         rows, columns, shares = members
         width = padded(n_groups)
-        directions = groups.sum_groups(*points, *members, AXES, width)
-        along = self.basis.T @ directions
-        removed = self.damping[:, None] * along
-        squares = np.einsum("ij,ij->j", directions, directions) - (along * removed).sum(axis=0)
-        lengths = np.sqrt(np.maximum(squares, TINY))
-        directions -= self.basis @ removed
-        directions /= lengths
-        similarity = sparse.project(*points, directions)
+        along = self.along(points) if along is None else along
+        sums = groups.sum_groups(*points, *members, AXES, width)
+        removed = np.zeros((width, LANES), np.float32)
+        np.add.at(removed, columns, shares[:, None] * along[rows] * self.damping)
+        similarity = sparse.project(*points, sums)
+        similarity -= along @ removed.T
+        products = similarity[rows, columns]
+        squares = np.bincount(columns, shares * products, width)
+        scales = (np.maximum(squares, TINY) ** -0.5).astype(np.float32)
+        similarity *= scales
 
         # A member would otherwise vouch for itself.
-        products = similarity[rows, columns] * lengths[columns]
         rest = squares[columns] - shares * (2 * products - shares)
         similarity[rows, columns] = np.clip(
             (products - shares) / np.sqrt(np.maximum(rest, 0.01 * shares**2 + TINY)), -1, 1
         )
         total, own = (np.bincount(columns, part, width) for part in (shares, shares**2))
         between = (squares - own) / np.maximum(total**2 - own, 1e-6)
-        return Centres(directions, similarity, np.sqrt(between.clip(0, 1), dtype=np.float32))
+        cohesion = np.sqrt(between.clip(0, 1), dtype=np.float32)
+
+        def directions() -> Floats:
+            table = np.matmul(self.basis, -removed.T, out=aligned_zeros(AXES, width))
+            table += sums
+            table *= scales
+            return table
+
+        return Centres(directions, similarity, cohesion)
 
 
 def _orthonormal(columns: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.arrays import Floats, Hashes, Ints, Rows
+from streamer.arrays import Doubles, Floats, Hashes, Ints, Rows
 
 def fold(
     indptr: Ints,
@@ -38,3 +38,6 @@ def match(
     rivalry: float,
     softness: float,
 ) -> tuple[Ints, Floats, Ints, Floats]: ...
+def best_cases(
+    periods: Rows, gains: Doubles, tolls: Doubles, fewest: int
+) -> list[tuple[float, int, int]]: ...
