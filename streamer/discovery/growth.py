@@ -21,8 +21,6 @@ MATURE = 1000  # records, after which it stays as it is
 TIGHTEST = 1.2  # of a known class's cohesion: choosing the members makes a group seem tighter
 FEWEST_CORE = 3
 STRANGER_COST = 2.0  # the threshold falls while fewer than one in this many is a stranger
-VOICE = 1.0
-POWER = 1.0
 
 
 def due(prototypes: Prototypes, awake: Flags) -> Rows:
@@ -49,7 +47,8 @@ def grow(
         apart = anatomy.strays() & (prototypes.onsets[p] > 0)
         if apart.any():
             strays.append(rows[apart])
-        teams[p] = rows[~apart], (shares * anatomy.independence(known.cohesion or 1) ** VOICE)[~apart]
+        shares *= anatomy.independence(known.cohesion or 1)
+        teams[p] = rows[~apart], shares[~apart]
     if not teams:
         return strays
     chosen = np.array(list(teams))
@@ -77,7 +76,7 @@ def _core(prototypes: Prototypes, p: int, sample: Sample, unlabelled: Flags) -> 
     rows = np.flatnonzero(sample.owners == p)
     typicality = sample.likeness[rows] / prototypes.cohesion[p]
     core = unlabelled[rows] & (sample.times[rows] >= prototypes.onsets[p]) & (typicality > CORE)
-    return rows[core], typicality[core] ** POWER
+    return rows[core], np.sqrt(typicality[core])
 
 
 def _set_threshold(

@@ -17,7 +17,6 @@ from streamer.state import Stateful
 # The search picks the best of many groups. In a steady stream that is worth about this many nats
 # over one test per record, as measured by benchmarks/false_alerts.py.
 SEARCH_NATS = 2.0
-GATED = (Kind.NEW, Kind.KIN)
 LEAD_NATS = 3.0  # a weaker candidate is not followed up
 MOST_LEADS, MOST_STRAYS = 12, 8
 MOST_BIRTHS = 4  # per search
@@ -38,7 +37,6 @@ class Scout(Stateful):
     def look(self, now: int, random: np.random.Generator) -> tuple[list[Finding], float]:
         """What was found, and the best remaining lead's share of the evidence that it needs."""
         nursery, sample, known = self.nursery, self.nursery.sample, self.nursery.known
-        cohesion = known.cohesion
         seeds = nursery.grow()[:MOST_STRAYS]
         free = ~nursery.prototypes.holds(sample)
         seeds += self._lead_rows(free)
@@ -46,16 +44,10 @@ class Scout(Stateful):
         self.leads, warmth = [], 0.0
         accepted: list[tuple[Candidate, Verdict]] = []
         for candidate in _distinct(search(seeds, sample, nursery.space, known, free), len(sample)):
-            if candidate.evidence < LEAD_NATS or candidate.cohesion < LOOSEST * cohesion:
+            if candidate.evidence < LEAD_NATS or candidate.cohesion < LOOSEST * known.cohesion:
                 continue
-            verdict = Verdict(Kind.WAIT)
-            if candidate.evidence > self.needed:
-                voices = Anatomy(candidate.rows, sample, nursery.space).independence(cohesion)
-                candidate = candidate._replace(voices=float(voices.mean()))
-            if candidate.evidence > self.needed and _stands_apart(candidate, accepted):
-                verdict = judge(candidate, sample, nursery.prototypes, self.drift, cohesion)
-                if verdict.kind in GATED and candidate.evidence * candidate.voices < self.needed:
-                    verdict = Verdict(Kind.WAIT)
+            ripe = candidate.evidence > self.needed and _stands_apart(candidate, accepted)
+            verdict = self._judge(candidate) if ripe else Verdict(Kind.WAIT)
             if verdict.kind is Kind.KNOWN:
                 sample.settled[candidate.rows] = True
             elif verdict.kind is not Kind.WAIT:
@@ -65,6 +57,16 @@ class Scout(Stateful):
                 self.leads.append(sample.times[candidate.rows])
                 warmth = max(warmth, candidate.evidence / self.needed)
         return nursery.admit(accepted, now), warmth
+
+    def _judge(self, candidate: Candidate) -> Verdict:
+        nursery, sample, cohesion = self.nursery, self.nursery.sample, self.nursery.known.cohesion
+        verdict = judge(candidate, sample, nursery.prototypes, self.drift, cohesion)
+        if verdict.kind in (Kind.NEW, Kind.KIN):
+            # The test takes arrivals to be independent, and those of one thread are not.
+            voices = Anatomy(candidate.rows, sample, nursery.space).independence(cohesion)
+            if candidate.evidence * voices.mean() < self.needed:
+                return Verdict(Kind.WAIT)
+        return verdict
 
     def _lead_rows(self, free: Flags) -> list[Rows]:
         sample = self.nursery.sample

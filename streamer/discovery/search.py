@@ -15,7 +15,6 @@ from streamer.kernels import groups
 CANDIDATES = 32
 NEIGHBOURS = 192  # the records closest to a centre, among which its members are sought
 ROUNDS = 2
-SHARP = 1
 FLOOR = 0.4  # of the similarity that a member of a typical class would have
 
 
@@ -26,7 +25,6 @@ class Candidate(NamedTuple):
     shares: Floats  # their weights in its centre
     cohesion: float
     similarity: Floats  # of every row to the centre that they were chosen by
-    voices: float = 1.0
 
 
 def search(
@@ -49,9 +47,11 @@ def search(
         candidates = []
         for i, (nats, onset, inside) in enumerate(cases):
             if len(inside):
-                shares = np.minimum(likeness[i, inside] / likeness[i, inside[len(inside) // 2]], 2) ** SHARP
+                shares = np.minimum(likeness[i, inside] / likeness[i, inside[len(inside) // 2]], 2)
                 members = ranked[i, inside], shares
-                candidates.append(Candidate(nats, onset, *members, float(cohesion[i]), similarity[:, i]))
+                candidates.append(
+                    Candidate(nats, onset, *members, float(cohesion[i]), similarity[:, i])
+                )
         teams = [(candidate.rows, candidate.shares) for candidate in candidates]
     return sorted(candidates, key=lambda candidate: -candidate.evidence)
 

@@ -16,7 +16,7 @@ from streamer.kernels import groups, sparse
 from streamer.records.vocabulary import Vocabulary
 from streamer.state import Stateful
 
-AXES = 2**int(__import__("os").environ.get("AX",15))
+AXES = 2**15
 RARITY_DISCOUNT = 0.8  # leaves a word that every record has with almost no weight
 RARITY_CEILING = 9.0  # a word that is rarer still would drown the rest of its record
 FLATTENING = 0.5  # 1 would leave the strongest directions no stronger than the next

@@ -13,6 +13,7 @@ from streamer.discovery.sample import Sample
 from streamer.discovery.search import Candidate
 
 KNOWN = 0.7  # of the members' similarity to the centre: a class this close to it is the group
+SURE, FITTING = 0.95, 0.65  # known records' mean certainty, and their fit as a share of the usual
 FEWEST, MOST_NEEDED = 8, 50  # members
 SIGNAL = 0.2  # members, times the similarity of two records of one class
 MOST_DOUBT = 3.0  # a group this many times smaller than a class needs as many times the members
@@ -43,7 +44,7 @@ def judge(
 ) -> Verdict:
     """`cohesion` is that of a typical known class."""
     subject = _is_subject(candidate, sample, drift)
-    if subject or closeness(candidate, sample).max() > KNOWN:
+    if subject or _is_familiar(candidate, sample, cohesion):
         return Verdict(Kind.KNOWN)
     size = len(candidate.rows)
     # Where records have little in common, a few of them are a thread or a chance, not a class.
@@ -66,6 +67,13 @@ def closeness(candidate: Candidate, sample: Sample) -> Doubles:
     sums = np.bincount(sample.homes[rows], candidate.similarity[rows], 1)
     sizes = np.bincount(sample.homes[rows], minlength=1)
     return sums / sizes.clip(1) / candidate.similarity[candidate.rows].mean()
+
+
+def _is_familiar(candidate: Candidate, sample: Sample, cohesion: float) -> bool:
+    """Whether the group is one known class, or known records with some new trait in common."""
+    rows = candidate.rows
+    at_home = sample.certainty[rows].mean() > SURE and sample.fits[rows].mean() > FITTING * cohesion
+    return bool(at_home or closeness(candidate, sample).max() > KNOWN)
 
 
 def _is_subject(candidate: Candidate, sample: Sample, drift: Drift) -> bool | None:
