@@ -2,6 +2,7 @@
 
 from libc.math cimport expf, sqrtf
 from libc.stdint cimport uint64_t
+from libc.string cimport memmove
 
 from dispatch cimport VECTOR_FLOATS, lanes, vectorised
 
@@ -97,6 +98,14 @@ def spread(
     return result
 
 
+cdef inline int check_row(const int[::1] indptr, Py_ssize_t row, Py_ssize_t n_entries) except -1:
+    if not 0 <= row < indptr.shape[0] - 1:
+        raise IndexError("a member is outside the batch")
+    if not 0 <= indptr[row] <= indptr[row + 1] <= n_entries:
+        raise ValueError("row pointers do not span the words")
+    return 0
+
+
 def sum_groups(
     const int[::1] indptr, const int[::1] words, const float[::1] values,
     const Py_ssize_t[::1] rows, const Py_ssize_t[::1] groups,  # row rows[i] is in group groups[i]
@@ -111,10 +120,9 @@ def sum_groups(
         raise ValueError("each row needs a group")
     for member in range(rows.shape[0]):
         row = rows[member]
-        if not (0 <= row < indptr.shape[0] - 1 and 0 <= groups[member] < width):
-            raise IndexError("a member is outside the batch or the groups")
-        if not 0 <= indptr[row] <= indptr[row + 1] <= n_entries:
-            raise ValueError("row pointers do not span the words")
+        check_row(indptr, row, n_entries)
+        if not 0 <= groups[member] < width:
+            raise IndexError("a member is outside the groups")
         for i in range(indptr[row], indptr[row + 1]):
             if not 0 <= words[i] < n_words:
                 raise ValueError(f"word {words[i]} is outside a table of {n_words} words")
@@ -235,3 +243,32 @@ def best_cases(
                         best, count, start = total, i + 1, onset
         cases.append((best, count, start))
     return cases
+
+
+def count_axes(
+    const int[::1] indptr, const int[::1] axes, const float[::1] values,
+    const Py_ssize_t[::1] rows, Py_ssize_t n_axes,
+):
+    """Twin: `(batch[rows] != 0).sum(axis=0)`."""
+    result = np.zeros(n_axes, np.float32)
+    cdef float[::1] counts = result
+    cdef Py_ssize_t i, member, n_entries = min(axes.shape[0], values.shape[0])
+    for member in range(rows.shape[0]):
+        check_row(indptr, rows[member], n_entries)
+        for i in range(indptr[rows[member]], indptr[rows[member] + 1]):
+            if not 0 <= axes[i] < n_axes:
+                raise ValueError(f"axis {axes[i]} is outside a table of {n_axes}")
+            counts[axes[i]] += values[i] != 0
+    return result
+
+
+def close_up(const int[::1] indptr, const Py_ssize_t[::1] rows, int[::1] column):
+    """Move the entries of some rows, given in rising order, to the front of a column."""
+    cdef Py_ssize_t i, start, length, at = 0
+    for i in range(rows.shape[0]):
+        check_row(indptr, rows[i], column.shape[0])
+        start, length = indptr[rows[i]], indptr[rows[i] + 1] - indptr[rows[i]]
+        if at > start:
+            raise ValueError("the rows do not rise")
+        memmove(&column[at], &column[start], length * sizeof(int))
+        at += length

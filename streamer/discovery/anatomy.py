@@ -28,10 +28,10 @@ class Anatomy:
         weights[self._examined] = voices
         return weights
 
-    def strays(self) -> Flags:
+    def strays(self, suspect: bool = False) -> Flags:
         """The smaller half of a spectral bisection, if it has little in common with the larger."""
         strays = np.zeros(self._size, np.bool_)
-        if self._size < 3 * FEWEST_STRAYS:
+        if self._size < (2 if suspect else 3) * FEWEST_STRAYS:  # small groups split by chance
             return strays
         gram = self._gram.astype(np.float64)
         np.fill_diagonal(gram, 0)

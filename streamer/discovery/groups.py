@@ -16,7 +16,7 @@ from streamer.discovery.known import Known
 from streamer.discovery.life import Life
 from streamer.discovery.nursery import Nursery
 from streamer.discovery.prototypes import Match, Prototypes
-from streamer.discovery.sample import Sample
+from streamer.discovery.sample import ANCHORS, Sample
 from streamer.discovery.schedule import Schedule
 from streamer.discovery.scout import Scout
 from streamer.discovery.space import Points, Space
@@ -26,7 +26,8 @@ from streamer.records.vocabulary import Vocabulary
 from streamer.state import State
 
 GLANCE_RECORDS = 64  # arrivals are tallied once this many have come
-FIRST_STUDY, STUDY_GROWTH, LONGEST_STUDY_WAIT = 256, 1.5, 131_072  # records
+FIRST_STUDY, STUDY_GROWTH, LONGEST_STUDY_WAIT = 256, 2.0, 131_072  # records
+FRESH_LABELS = 0.2  # the growth in labels that calls for a study, until there are plenty
 FEWEST_LABELS = 16  # with fewer than this, the first stretch is grouped
 
 
@@ -171,7 +172,10 @@ class GroupDetector(Detector):
     def _has_news(self) -> bool:
         """Whether so many labels have come that the known classes' centres are out of date."""
         fresh = self.labels - self.labels_studied
-        return self.now >= FIRST_STUDY and fresh > (STUDY_GROWTH - 1) * self.labels_studied
+        return (
+            self.now >= FIRST_STUDY
+            and fresh > (FRESH_LABELS if self.labels_studied < ANCHORS else 1) * self.labels_studied
+        )
 
     def _study(self, random: np.random.Generator) -> None:
         """Bring the space and the known classes up to date, and the sample with them."""

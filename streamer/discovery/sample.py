@@ -8,7 +8,7 @@ from streamer.arrays import Doubles, Flags, Ints, Longs, Rows, grown
 from streamer.batch import Batch
 from streamer.discovery.detector import NONE
 from streamer.discovery.space import Points
-from streamer.kernels import sparse
+from streamer.kernels import groups
 from streamer.state import State, Stateful
 
 MOST_RECORDS = 16_384
@@ -81,11 +81,18 @@ class Sample(Stateful):
         """Make room, if either limit has been passed."""
         if len(self) <= MOST_RECORDS and len(self.words) <= MOST_ENTRIES:
             return
-        order = np.argsort(_lots(self.times) * (now + 1.0 - self.times) ** AGEING, kind="stable")
-        fitting = np.searchsorted(np.diff(self.indptr)[order].cumsum(), KEPT_SHARE * MOST_ENTRIES)
-        kept = np.zeros(len(self), np.bool_)
-        kept[order[: min(int(fitting), int(KEPT_SHARE * MOST_RECORDS))]] = True
         anchors = self._anchors()
+        lengths, claims = (
+            np.diff(self.indptr),
+            _lots(self.times) * (now + 1.0 - self.times) ** AGEING,
+        )
+        order = np.argsort(claims)
+        others = np.ones(len(self), np.bool_)
+        others[anchors] = False
+        rows, entries = others[order].cumsum(), (lengths * others)[order].cumsum()
+        fitting = rows <= KEPT_SHARE * MOST_RECORDS - len(anchors)
+        fitting &= entries <= KEPT_SHARE * MOST_ENTRIES - lengths[anchors].sum()
+        kept = claims < claims[order[min(fitting.sum(), len(self) - 1)]]
         self.settled[anchors[~kept[anchors]]] = True
         kept[anchors] = True
         self._keep(kept)
@@ -121,19 +128,20 @@ class Sample(Stateful):
     def _anchors(self) -> Rows:
         """The latest few records of each class, which vouch for it when labels are scarce."""
         rows = np.flatnonzero(self.homes != NONE)
-        rows = rows[np.argsort(self.homes[rows], kind="stable")]
+        rows = rows[np.argsort(self.homes[rows] * np.int64(len(self)) + rows)]
         homes = self.homes[rows]
         later = np.searchsorted(homes, homes, side="right") - np.arange(len(rows)) - 1
-        order = np.lexsort((-rows, later))
+        order = np.argsort(later * len(self) - rows)
         rows = rows[order[later[order] < MOST_ANCHORS_PER_CLASS][:ANCHORS]]
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         return rows[lengths.cumsum() <= MOST_ENTRIES // 4]
 
     def _keep(self, kept: Flags) -> None:
         rows = np.flatnonzero(kept)
-        indptr, entries = sparse.take_rows(self.indptr, rows)
+        indptr = np.append(0, np.diff(self.indptr)[rows].cumsum())
         self._put({name: getattr(self, name)[rows] for name in BY_RECORD}, 0, len(rows))
-        self._put({name: getattr(self, name)[entries] for name in BY_ENTRY}, 0, len(entries))
+        for name in BY_ENTRY:
+            groups.close_up(self.indptr, rows, getattr(self, name).view(np.int32))
         self._put({"indptr": indptr}, 0, len(indptr))
         self._resize(len(rows))
 

@@ -46,8 +46,12 @@ class Scout(Stateful):
         for candidate in _distinct(search(seeds, sample, nursery.space, known, free), len(sample)):
             if candidate.evidence < LEAD_NATS or candidate.cohesion < LOOSEST * known.cohesion:
                 continue
-            ripe = candidate.evidence > self.needed and _stands_apart(candidate, accepted)
-            verdict = self._judge(candidate) if ripe else Verdict(Kind.WAIT)
+            verdict = Verdict(Kind.WAIT)
+            if candidate.evidence > self.needed and _stands_apart(candidate, accepted):
+                candidate, evidence = self._pared(candidate)
+                verdict = judge(candidate, sample, nursery.prototypes, self.drift, known.cohesion)
+                if evidence < self.needed and verdict.kind is not Kind.KNOWN:
+                    verdict = Verdict(Kind.WAIT)
             if verdict.kind is Kind.KNOWN:
                 sample.settled[candidate.rows] = True
             elif verdict.kind is not Kind.WAIT:
@@ -58,15 +62,17 @@ class Scout(Stateful):
                 warmth = max(warmth, candidate.evidence / self.needed)
         return nursery.admit(accepted, now), warmth
 
-    def _judge(self, candidate: Candidate) -> Verdict:
-        nursery, sample, cohesion = self.nursery, self.nursery.sample, self.nursery.known.cohesion
-        verdict = judge(candidate, sample, nursery.prototypes, self.drift, cohesion)
-        if verdict.kind in (Kind.NEW, Kind.KIN):
-            # The test takes arrivals to be independent, and those of one thread are not.
-            voices = Anatomy(candidate.rows, sample, nursery.space).independence(cohesion)
-            if candidate.evidence * voices.mean() < self.needed:
-                return Verdict(Kind.WAIT)
-        return verdict
+    def _pared(self, candidate: Candidate) -> tuple[Candidate, float]:
+        """The candidate without parts that are unlike the rest, and the evidence that it keeps."""
+        nursery = self.nursery
+        rows, shares = candidate.rows, candidate.shares
+        anatomy = Anatomy(rows, nursery.sample, nursery.space)
+        while (apart := anatomy.strays(len(rows) < len(candidate.rows))).any():
+            rows, shares = rows[~apart], shares[~apart]
+            anatomy = Anatomy(rows, nursery.sample, nursery.space)
+        # The test takes arrivals to be independent, and those of one thread are not.
+        voices = anatomy.independence(nursery.known.cohesion).sum() / len(candidate.rows)
+        return candidate._replace(rows=rows, shares=shares), float(candidate.evidence * voices)
 
     def _lead_rows(self, free: Flags) -> list[Rows]:
         sample = self.nursery.sample

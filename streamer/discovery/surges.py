@@ -7,6 +7,7 @@ from streamer.discovery.detector import NONE
 from streamer.discovery.known import MOST_CELLS
 from streamer.discovery.sample import Sample
 from streamer.discovery.space import AXES
+from streamer.kernels import groups
 from streamer.state import Stateful
 
 MEMORY_RECORDS = 8192  # over which usual rates are averaged
@@ -37,9 +38,8 @@ class Surges(Stateful):
     def watch(self, sample: Sample, first: int) -> None:
         """Take in the rows from `first` on. Those that a branch has taken are no news."""
         rows = first + np.flatnonzero((sample.owners[first:] == NONE) & ~sample.settled[first:])
-        _, axes, values = sample.points.take(rows)
-        features = np.concatenate([axes[values != 0], AXES + sample.cells[rows]])
-        counts = np.bincount(features, minlength=len(self.counts)).astype(np.float32)
+        counts = groups.count_axes(*sample.points, rows, len(self.counts))
+        counts[AXES:] = np.bincount(sample.cells[rows], minlength=MOST_CELLS)
         usual = (self.counts + np.float32(0.5)) / np.float32(self.records + 1)
         risen = usual * self._rises + np.float32(LEAST_RISE)
         self.scores += counts * np.log(risen / usual) - len(rows) * (risen - usual)

@@ -7,8 +7,6 @@ import pytest
 from tests.discovery.streams import JUNK, KNOWN, Run, taught, types, with_branch, write
 from tests.support.model import decoded, feed, new_model, some_tickets
 
-FITS_AS_USUAL = pytest.mark.xfail(reason="a group that fits known classes well can still alert")
-
 
 def test_a_new_class_alerts_once_early_and_under_its_parent():
     run, alert = with_branch()
@@ -83,8 +81,8 @@ def test_a_new_class_is_novel_until_it_has_a_branch():
     ("extra", "labelled"),
     [
         pytest.param({}, 0, id="steady"),
-        pytest.param({"shop/b": 0.6}, 0, id="surge", marks=FITS_AS_USUAL),
-        pytest.param({"shop/b": 0.3, "post/a": 0.3}, 0.05, id="two surges", marks=FITS_AS_USUAL),
+        pytest.param({"shop/b": 0.6}, 0, id="surge"),
+        pytest.param({"shop/b": 0.3, "post/a": 0.3}, 0.05, id="two surges"),
         pytest.param({JUNK: 0.15}, 0, id="junk"),
     ],
 )
@@ -94,7 +92,6 @@ def test_nothing_new_raises_no_alert(extra, labelled):
     assert run.known_accuracy() > 0.97
 
 
-@FITS_AS_USUAL
 def test_a_greeting_that_every_record_gains_raises_no_alert():
     run = taught()
     rows = run.rows(1500)
@@ -154,7 +151,7 @@ def test_sparse_labels_with_no_warm_up_are_enough():
 
 @pytest.mark.parametrize(
     ("max_words", "seed"),
-    [pytest.param(1024, 1, marks=FITS_AS_USUAL), (1024, 2), (1024, 3), (2**15, 1)],
+    [(1024, 1), (1024, 2), (1024, 3), (2**15, 1)],
 )
 def test_passing_words_and_late_labels_raise_no_alert(max_words, seed):
     rows = some_tickets(4000, seed=seed, warm_up=300, passing_words=3)

@@ -105,6 +105,20 @@ def test_match(random):
     assert_allclose(shares, (1 + np.tanh(excess / (0.24 * cohesion[best]))) / 2, atol=1e-4)
 
 
+def test_best_cases(random):
+    periods, fewest = random.integers(-1, 4, (5, random.integers(1, 30))), random.integers(1, 8)
+    gains, tolls = random.uniform(1, 3, 2), random.uniform(0, 2, (5, 3, 2))
+    cases = groups.best_cases(periods, gains, tolls, fewest)
+    for row, toll, (best, count, onset) in zip(periods, tolls, cases, strict=True):
+        recent = (row[:, None] > np.arange(3)).cumsum(axis=0)
+        totals = recent[..., None] * gains - (row >= 0).cumsum()[:, None, None] * toll
+        totals = np.where(recent >= fewest, totals.max(axis=2), -np.inf)
+        if recent.max() < fewest:
+            assert count == 0
+        else:
+            assert best == pytest.approx(totals.max()) == totals[count - 1, onset]
+
+
 def ints(*values):
     return np.array(values, np.int32)
 
@@ -135,6 +149,10 @@ CALLS = {
     ),
     "best_rows": ((ones(3, 2), ones(3), 2, 3), [(1, ones(2)), (2, 3), (2, -1), (3, 0), (3, 4)]),
     "best_columns": ((ones(3, 2), 2), [(0, ones(3)), (0, np.ones((3, 2))), (1, 3), (1, -1)]),
+    "best_cases": (
+        (np.zeros((2, 3), np.intp), np.ones(2), np.ones((2, 4, 2)), 1),
+        [(0, np.zeros((3, 3), np.intp)), (1, np.ones(3))],
+    ),
     "match": (
         (ones(3, 2), ones(3), ints(1, 2), np.ones(2, np.uint8), *ones(3, 2), 0.6, 0.1),
         [(0, ones(3, 1)), (3, np.ones(1, np.uint8)), *((i, ones(1)) for i in (1, 4, 5, 6))],
