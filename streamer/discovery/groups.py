@@ -27,7 +27,7 @@ from streamer.state import State
 
 GLANCE_RECORDS = 64  # arrivals are tallied once this many have come
 FIRST_STUDY, STUDY_GROWTH, LONGEST_STUDY_WAIT = 256, 2.0, 131_072  # records
-FRESH_LABELS = 0.2  # the growth in labels that calls for a study, until there are plenty
+LABEL_GROWTH = 1.25  # in labels, that calls for a study, until there are plenty
 FEWEST_LABELS = 16  # with fewer than this, the first stretch is grouped
 
 
@@ -138,13 +138,14 @@ class GroupDetector(Detector):
         findings = self._tally()
         self.sample.thin(self.now)
         random = np.random.default_rng([self.options.seed, self.now])
+        # While every record has a label, nothing new can be among them.
         hopeful = (self.sample.labels[-GLANCE_RECORDS:] == NONE).any()
         searching = self.schedule.due(self.now, self.surges.strongest * hopeful)
         if self.now >= self.next_study or (searching and self._has_news()):
             self._study(random)
         self.nursery.tend()
         if searching and self.known.cohesion:
-            found, warmth = self.scout.look(self.now, random)
+            found, warmth = self.scout.look(self.now, self.schedule.thorough, random)
             self.schedule.note(self.now, warmth, len(found))
             findings += found
         return findings
@@ -152,12 +153,8 @@ class GroupDetector(Detector):
     def _tally(self) -> list[Finding]:
         sample, prototypes = self.sample, self.prototypes
         first, self.untallied = len(sample) - self.untallied, 0
-        labels, owners, timed = (
-            sample.labels[first:],
-            sample.owners[first:],
-            ~sample.settled[first:],
-        )
-        labelled = labels != NONE
+        labels, owners = sample.labels[first:], sample.owners[first:]
+        labelled, timed = labels != NONE, ~sample.settled[first:]
         self.labels += int(labelled.sum())
         self.drift.advance(int(timed.sum()))
         self.life.advance(int(timed.sum()), int(labelled.sum()))
@@ -171,11 +168,8 @@ class GroupDetector(Detector):
 
     def _has_news(self) -> bool:
         """Whether so many labels have come that the known classes' centres are out of date."""
-        fresh = self.labels - self.labels_studied
-        return (
-            self.now >= FIRST_STUDY
-            and fresh > (FRESH_LABELS if self.labels_studied < ANCHORS else 1) * self.labels_studied
-        )
+        growth = LABEL_GROWTH if self.labels_studied < ANCHORS else STUDY_GROWTH
+        return self.now >= FIRST_STUDY and self.labels > growth * self.labels_studied
 
     def _study(self, random: np.random.Generator) -> None:
         """Bring the space and the known classes up to date, and the sample with them."""

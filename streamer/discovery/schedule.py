@@ -8,7 +8,7 @@ REPAYMENT_RECORDS = 16_384  # that pay for one search
 FINDING_CREDIT = 12  # searches forgiven for one that finds something
 
 # What counts as a reason to search, and how much more it takes for each search that is owed.
-SURGE_NATS, SURGE_INTEREST = 7.0, 0.3
+SURGE_NATS, SURGE_INTEREST = 7.0, 0.35
 WARMTH, WARMTH_INTEREST = 0.4, 0.015
 DEBT_PER_DOUBLING = 12  # of the wait before a lead is followed up
 WATCHFUL_WAIT = 512
@@ -27,6 +27,11 @@ class Schedule(Stateful):
     @property
     def watchful(self) -> bool:
         return self._lead_wait < WATCHFUL_WAIT
+
+    @property
+    def thorough(self) -> bool:
+        """After many fruitless searches, half the breadth will do."""
+        return self.debt < DEBT_PER_DOUBLING
 
     def due(self, now: int, surge: float) -> bool:
         surging = surge > SURGE_NATS + SURGE_INTEREST * self.debt

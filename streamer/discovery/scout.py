@@ -18,7 +18,7 @@ from streamer.state import Stateful
 # over one test per record, as measured by benchmarks/false_alerts.py.
 SEARCH_NATS = 2.0
 LEAD_NATS = 3.0  # a weaker candidate is not followed up
-MOST_LEADS, MOST_STRAYS = 12, 8
+MOST_LEADS = 12
 MOST_BIRTHS = 4  # per search
 LOOSEST = 0.7  # of a known class's cohesion; a looser group is a heap of leftovers
 APART = 0.12  # the cosine below which two candidates of one search cannot be one class
@@ -34,13 +34,16 @@ class Scout(Stateful):
         self.needed = math.log(1e6 / false_alerts_per_million) + SEARCH_NATS
         self.leads: list[Longs] = []  # the times of each one's members
 
-    def look(self, now: int, random: np.random.Generator) -> tuple[list[Finding], float]:
+    def look(
+        self, now: int, thorough: bool, random: np.random.Generator
+    ) -> tuple[list[Finding], float]:
         """What was found, and the best remaining lead's share of the evidence that it needs."""
         nursery, sample, known = self.nursery, self.nursery.sample, self.nursery.known
-        seeds = nursery.grow()[:MOST_STRAYS]
+        width = CANDIDATES if thorough else CANDIDATES // 2
+        seeds = nursery.grow()[: width // 4]
         free = ~nursery.prototypes.holds(sample)
-        seeds += self._lead_rows(free)
-        seeds += self.surges.seeds(sample, free, CANDIDATES - len(seeds), random)
+        seeds += self._lead_rows(free)[: MOST_LEADS * width // CANDIDATES]
+        seeds += self.surges.seeds(sample, free, width - len(seeds), random)
         self.leads, warmth = [], 0.0
         accepted: list[tuple[Candidate, Verdict]] = []
         for candidate in _distinct(search(seeds, sample, nursery.space, known, free), len(sample)):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from streamer.records.records import LateLabel, Records
 
-GROWTH = 64  # a step adds one part in this many to what the model has seen
+# A step adds one part in this many to what the model has seen.
+RECORD_GROWTH, LABEL_GROWTH = 64, 32
 MOST_LABELS = 256
 FEWEST_RECORDS, MOST_RECORDS = 8, 2048
 WATCHFUL_RECORDS = 128
@@ -21,12 +22,12 @@ class Step(NamedTuple):
 
 
 def labels_per_step(labels_seen: int) -> int:
-    return min(max(labels_seen // GROWTH, 1), MOST_LABELS)
+    return min(max(labels_seen // LABEL_GROWTH, 1), MOST_LABELS)
 
 
 def records_per_step(records_seen: int, n_classes: int, watchful: bool) -> int:
     most = WATCHFUL_RECORDS if watchful else MOST_RECORDS
-    return min(max(records_seen // GROWTH, FEWEST_RECORDS), most, records_at_once(n_classes))
+    return min(max(records_seen // RECORD_GROWTH, FEWEST_RECORDS), most, records_at_once(n_classes))
 
 
 def records_at_once(n_classes: int) -> int:

@@ -22,7 +22,7 @@ def test_steps_cover_a_batch_in_order_within_their_limits(kinds, most_records, m
 
 
 def test_steps_grow_with_the_stream_but_stay_short_when_watchful_or_wide():
-    assert [steps.labels_per_step(n) for n in (0, 640, 10**6)] == [1, 10, 256]
+    assert [steps.labels_per_step(n) for n in (0, 640, 10**6)] == [1, 20, 256]
     assert [steps.records_per_step(n, 30, False) for n in (0, 6400, 10**6)] == [8, 100, 2048]
     assert steps.records_per_step(10**6, 30, True) == 128
     assert steps.records_per_step(10**6, 5000, False) * 5000 <= steps.MOST_CELLS
