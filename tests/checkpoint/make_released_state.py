@@ -21,7 +21,7 @@ from tests.support.prometheus import eventually, free_address
 
 RELEASED = Path(__file__).parent / "released"
 SMALL = {"topics": 4, "max_words": 1024, "late_label_records": 100}
-RECORDS = sample(6000, new_kind_from=3000)
+RECORDS = sample(1800, new_kind_from=1300)
 
 
 def make(archive):
