@@ -48,4 +48,5 @@ class Drift(Stateful):
             return odds > 0
         if odds > SUBJECT_FROM and labelled.any():
             return True
-        return False if odds < CLASS_FROM or self.subjects < 1 > labelled.sum() else None
+        nothing_to_fear = self.subjects < 1 and not labelled.any()
+        return False if odds < CLASS_FROM or nothing_to_fear else None

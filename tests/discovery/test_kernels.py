@@ -77,6 +77,22 @@ def test_best_rows_with_and_without_ties(random, decimals):
     assert all(len(set(chosen)) == n for chosen in rows.tolist())
 
 
+def test_count_axes(random):
+    (indptr, words, values), _, owners = batch(random)
+    values[::3] = 0
+    rows = np.flatnonzero(random.random(len(indptr) - 1) < 0.5)
+    expected = np.bincount(words[np.isin(owners, rows) & (values != 0)], minlength=WORDS)
+    assert_array_equal(groups.count_axes(indptr, words, values, rows, WORDS), expected)
+
+
+def test_close_up(random):
+    (indptr, words, _), _, owners = batch(random)
+    rows = np.flatnonzero(random.random(len(indptr) - 1) < 0.5)
+    expected = words[np.isin(owners, rows)]
+    groups.close_up(indptr, rows, words)
+    assert_array_equal(words[: len(expected)], expected)
+
+
 def test_best_columns(random):
     scores, n = floats(random, random.integers(0, 40), 8).round(1), random.integers(0, 9)
     columns, highest = groups.best_columns(scores, n)
@@ -146,6 +162,11 @@ CALLS = {
     "sum_groups": (
         (*CSR, PAIR, PAIR, ones(2), 3, 2),
         [*BAD_CSR, (3, PAIR + 1), (3, PAIR - 1), (4, PAIR + 1), (4, PAIR - 1), (5, ones(1))],
+    ),
+    "count_axes": ((*CSR, PAIR, 3), [*BAD_CSR, (3, PAIR + 1), (3, PAIR - 1), (4, 2)]),
+    "close_up": (
+        (CSR[0], PAIR, ints(0, 1, 2)),
+        [(0, ints(0, 9, 3)), (1, PAIR + 1), (1, PAIR[::-1].copy()), (2, ints(0, 1))],
     ),
     "best_rows": ((ones(3, 2), ones(3), 2, 3), [(1, ones(2)), (2, 3), (2, -1), (3, 0), (3, 4)]),
     "best_columns": ((ones(3, 2), 2), [(0, ones(3)), (0, np.ones((3, 2))), (1, 3), (1, -1)]),
