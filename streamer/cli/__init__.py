@@ -1,6 +1,7 @@
 """The `streamer` command. Each subcommand is the `command` of the module named after it."""
 
 import importlib
+import os
 from typing import Any
 
 import click
@@ -34,6 +35,9 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Before NumPy loads. Its sums round differently on more threads, and a replay must repeat
+        # them exactly. The matrices are small, so the others would only spin.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
         try:
             return super().invoke(ctx)
         except StreamerError as error:

@@ -16,10 +16,8 @@ SWITCH_SECONDS = 0.0002
 
 
 def prepare() -> threading.Event:
-    """Gives the event that SIGTERM and SIGINT set. Call it first, before NumPy is loaded."""
+    """Gives the event that SIGTERM and SIGINT set."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    # The model's matrices are small: more threads would only spin, on the reader's core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     stop = threading.Event()
 
     def stop_in_time() -> None:

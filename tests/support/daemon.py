@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
@@ -101,4 +102,7 @@ class Job:
     def result(self):
         """All that two runs of one input must agree on."""
         model = timeless(Store(self.state).load().model)
-        return self.predictions(), timeless(self.events()), self.rejects(), model
+        parts = {"predictions": self.predictions(), "events": timeless(self.events())}
+        parts |= {"rejects": self.rejects(), **model}
+        # Digests, or pytest would take minutes to show a difference.
+        return {name: sha256(repr(part).encode()).hexdigest() for name, part in parts.items()}
