@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from streamer.arrays import Doubles, Flags
+from streamer.arrays import Doubles, Flags, Floats, Ints
 from streamer.state import Stateful
 
 HALF_LIFE = 1_000_000  # records, of the counts below
 FIRST_ODDS = 0.02  # of a subject against a new class, before either has been seen
 STRANGERS = 0.2  # the share of a new class's group that really belongs to known classes
-SURE = 0.75  # the classifier's mean probability for one class, over a group's members
+AGREED, CERTAIN = 0.75, 0.95  # the classifier's mean probability: for one class, or for any
 IF_SURE, IF_UNSURE = 1.5, -1.2  # log odds of a subject
 USUAL_SUBJECT = 10  # members; the chance of outgrowing that falls with the square of the size
 SUBJECT_FROM, CLASS_FROM = 2.0, -2.5  # log odds
@@ -33,17 +33,20 @@ class Drift(Stateful):
         fade = 0.5 ** (records / HALF_LIFE)
         self.subjects, self.classes = self.subjects * fade, self.classes * fade
 
-    def is_subject(self, labelled: Flags, rates: Doubles, agreement: float) -> bool | None:
-        """For a group's members: whether each has a label, and the share of its time that had.
-
-        None means that it is too early to say.
+    def is_subject(
+        self, labelled: Flags, rates: Doubles, guesses: Ints, certainty: Floats
+    ) -> bool | None:
+        """For each member: whether it has a label, the share of its time that had, and what the
+        classifier made of it. None means that it is too early to say.
         """
+        agreement = np.bincount(guesses + 1, certainty).max() / len(guesses)
+        sure = agreement > AGREED or certainty.mean() > CERTAIN
         rates, members = rates.clip(max=0.99), len(labelled)
         unlabelled = np.log((1 - rates) / (1 - STRANGERS * rates))
         odds = math.log((self.subjects + FIRST_ODDS) / (self.classes + 1))
         odds += float(np.where(labelled, -math.log(STRANGERS), unlabelled).sum())
         lasting = 2 * math.log(max(members / USUAL_SUBJECT, 1))
-        odds += IF_SURE if agreement > SURE else IF_UNSURE - lasting
+        odds += IF_SURE if sure else IF_UNSURE - lasting
         if members >= LONGEST_PATIENCE:
             return odds > 0
         if odds > SUBJECT_FROM and labelled.any():

@@ -85,8 +85,7 @@ def _is_subject(candidate: Candidate, sample: Sample, drift: Drift) -> bool | No
     before = np.append(0, labelled.cumsum())
     start, stop = (rows - RATE_ROWS).clip(0), (rows + RATE_ROWS).clip(max=len(sample))
     rates = (before[stop] - before[start]) / (stop - start)
-    agreement = np.bincount(sample.guesses[rows] + 1, sample.certainty[rows]).max() / len(rows)
-    subject = drift.is_subject(labelled[rows], rates, float(agreement))
+    subject = drift.is_subject(labelled[rows], rates, sample.guesses[rows], sample.certainty[rows])
 
     # A class that has only just had its first labels is no sign that old ones drift.
     labels = sample.labels[rows[labelled[rows]]]
