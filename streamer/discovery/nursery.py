@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamer.arrays import Flags, Floats, Rows
+from streamer.arrays import Flags, Rows
 from streamer.classes.tree import ROOT
 from streamer.discovery import growth
 from streamer.discovery.detector import NONE, Finding
@@ -134,11 +134,12 @@ class Nursery:
         """A fitted prototype for the candidate, as yet of no class."""
         onset = max(int(self.sample.times[candidate.onset]), 1)
         columns = {"onsets": onset, "cohesion": candidate.cohesion}
-        prototype = self._add(candidate.rows, candidate.similarity[candidate.rows], **columns)
+        # Every member shapes the first fit, however rough the centre that it was chosen by.
+        prototype = self._add(candidate.rows, candidate.cohesion, **columns)
         self._fit(np.array([prototype]))
         return prototype
 
-    def _add(self, rows: Rows, likeness: Floats | float, **columns: float) -> int:
+    def _add(self, rows: Rows, likeness: float, **columns: float) -> int:
         prototype = self.prototypes.add(**{"classes": NONE, "taken": len(rows)} | columns)
         self.sample.owners[rows], self.sample.likeness[rows] = prototype, likeness
         return prototype

@@ -13,7 +13,7 @@ from streamer.discovery.sample import Sample
 from streamer.discovery.search import Candidate
 
 KNOWN = 0.7  # of the members' similarity to the centre: a class this close to it is the group
-SURE, FITTING = 0.95, 0.65  # known records' mean certainty, and their fit as a share of the usual
+SURE, FITTING = 0.97, 0.4  # known records' mean certainty, and their fit as a share of the usual
 FEWEST, MOST_NEEDED = 8, 50  # members
 SIGNAL = 0.2  # members, times the similarity of two records of one class
 MOST_DOUBT = 3.0  # a group this many times smaller than a class needs as many times the members

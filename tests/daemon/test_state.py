@@ -146,7 +146,7 @@ def test_a_disk_that_fills_during_a_checkpoint_keeps_the_last_one(job, expected,
     failed = job.execute(cramped)
     assert failed.returncode == 1 and b"the last one is kept" in failed.stderr
     assert len(job.checkpoints()) == 1 and not (job.state / "checkpoint.tmp").exists()
-    assert job.run().result()[3] == expected[3]
+    assert job.run().result()["model"] == expected["model"]
 
 
 def test_a_disk_that_fills_under_the_output_loses_nothing(tmp_path, cramped):

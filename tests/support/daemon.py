@@ -103,6 +103,6 @@ class Job:
         """All that two runs of one input must agree on."""
         model = timeless(Store(self.state).load().model)
         parts = {"predictions": self.predictions(), "events": timeless(self.events())}
-        parts |= {"rejects": self.rejects(), **model}
+        parts |= {"rejects": self.rejects(), "model": model}
         # Digests, or pytest would take minutes to show a difference.
         return {name: sha256(repr(part).encode()).hexdigest() for name, part in parts.items()}
