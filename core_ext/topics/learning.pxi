@@ -2,7 +2,7 @@
 
 cdef enum:
     POOL_RECORDS = 256
-    TASK_RECORDS = 4
+    TASK_RECORDS = 16
     PRIOR_STRIDE = 16  # a prior has few parameters, so one record in this many is enough
     WARM_UP = 2048  # records, before which the prior would fit topics that are still noise
     HEAVIEST = 16  # no record weighs more than this many of typical length

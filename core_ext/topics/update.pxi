@@ -25,7 +25,8 @@ cdef struct Share:  # the shards that one task updates
 
 
 cdef inline unsigned int shard_of(unsigned int word) noexcept nogil:
-    return (word * 0x9E3779B1U) >> 28
+    # Neighbours share a shard, or the processor's prefetching would steal another thread's rows.
+    return ((word >> 4) * 0x9E3779B1U) >> 28
 
 
 cdef inline void fetch_row(Topics topics, Py_ssize_t width, int word) noexcept nogil:
