@@ -8,7 +8,7 @@ from streamer.discovery.space import Space
 
 MOST_ROWS = 128  # that are compared, each with each
 ECHO, ABOVE_USUAL = 1.4, 5.0  # times a known class's cohesion, and the group's median pair
-MOST_ECHOES = 6
+MOST_ECHOES = 6  # so that a subject with very many records still has a voice
 SPLIT = 0.15  # the cosine below which the halves of a group are two classes
 FEWEST_STRAYS = 5
 

@@ -15,7 +15,7 @@ from streamer.discovery.verdict import Kind, Verdict, judge
 from streamer.state import Stateful
 
 # The search picks the best of many groups. In a steady stream that is worth about this many nats
-# over one test per record, as measured by benchmarks/false_alerts.py.
+# over one test per record, which benchmarks/false_alerts.py checks.
 SEARCH_NATS = 2.0
 LEAD_NATS = 3.0  # a weaker candidate is not followed up
 MOST_LEADS = 12
