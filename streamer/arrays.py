@@ -19,6 +19,11 @@ LANES = 16  # floats in the widest vector; kernels are fastest on multiples of i
 CACHE_LINE_BYTES = 64
 
 
+def padded(size: int) -> int:
+    """Rounded up to a multiple of LANES."""
+    return -(-size // LANES) * LANES
+
+
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no row of LANES floats straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -32,7 +37,7 @@ def grown(table: NDArray[Any], *shape: int) -> NDArray[Any]:
     if all(map(operator.ge, table.shape, shape)):
         return table
     roomy = [
-        have if have >= need else -(-max(need, have + have // 4) // LANES) * LANES
+        have if have >= need else padded(max(need, have + have // 4))
         for have, need in zip(table.shape, shape, strict=False)
     ]
     larger = aligned_zeros(*roomy, *table.shape[len(shape) :], dtype=table.dtype)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import LANES, Flags, Floats, Ints, aligned_zeros, grown
+from streamer.arrays import Flags, Floats, Ints, aligned_zeros, grown, padded
 from streamer.batch import Batch
 from streamer.classes.tree import ROOT, Tree
 from streamer.classifiers.levels import Levels
@@ -160,7 +160,7 @@ class WordEvidence(Stateful):
         evidence.refresh(*self.table.arrays, words, *shape, TIE, ROOT_COUNT, COMPLEMENT_SMOOTHING)
 
     def _fuse_all(self) -> None:
-        width = -(-len(self.parents) // LANES) * LANES
+        width = padded(len(self.parents))
         if not 1 < len(self.parents) <= FUSED_CLASSES:
             self._fused = None
         elif self._fused is None or self._fused.shape[1] != width:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from streamer.arrays import Doubles, Rows
+from streamer.arrays import Doubles, Rows, padded
 from streamer.classes.tree import ROOT, Tree
 from streamer.discovery.detector import NONE
 from streamer.discovery.sample import Sample
-from streamer.discovery.space import AXES, enlist, padded
+from streamer.discovery.space import AXES, enlist
 from streamer.kernels import groups, sparse
 
 CLOSENESS_WEIGHT = 0.1  # per standard deviation, beside the root of a parent's share of the votes

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Flags, Floats, Ints, Rows, aligned_zeros
+from streamer.arrays import Flags, Floats, Ints, Rows, aligned_zeros, padded
 from streamer.discovery.detector import NONE
 from streamer.discovery.sample import Sample
-from streamer.discovery.space import AXES, Points, padded
+from streamer.discovery.space import AXES, Points
 from streamer.kernels import groups, sparse
 from streamer.state import State, Stateful
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import LANES, Floats, Ints, Rows, aligned_zeros
+from streamer.arrays import LANES, Floats, Ints, Rows, aligned_zeros, padded
 from streamer.kernels import groups, sparse
 from streamer.records.vocabulary import Vocabulary
 from streamer.state import Stateful
@@ -69,10 +69,6 @@ def enlist(teams: list[tuple[Rows, Floats]]) -> Members:
     return Members(np.concatenate(rows), columns, np.concatenate(shares, dtype=np.float32))
 
 
-def padded(columns: int) -> int:
-    return -(-columns // LANES) * LANES
-
-
 class Space(Stateful):
     saved = ("basis", "damping")
 
@@ -86,12 +82,13 @@ class Space(Stateful):
             points = points.take(np.linspace(0, points.size - 1, STUDIED_RECORDS, dtype=np.intp))
         along = self.along(points)
         along += random.normal(0, 0.01, along.shape).astype(np.float32)
-        for _ in range(3):
+        for step in range(3):
+            if step:
+                along = self.along(points)
             along[:, 0] = 1
             pulled = groups.spread(*points, along, AXES)
             turn, strengths = _orthonormal(pulled)
             np.matmul(pulled, turn, out=self.basis)
-            along = self.along(points)
         kept = (strengths.min() / strengths) ** FLATTENING
         self.damping = np.append(1, 1 - np.maximum(kept, LEAST_KEPT)).astype(np.float32)
 

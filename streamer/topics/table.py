@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from streamer.arrays import LANES, Doubles, Flags, Floats, Ints, Rows, aligned_zeros, grown
+from streamer.arrays import Doubles, Flags, Floats, Ints, Rows, aligned_zeros, grown, padded
 from streamer.kernels.topics import Learning, Reading, Result
 from streamer.state import State, Stateful
 from streamer.topics.pool import Pool
@@ -171,7 +171,7 @@ class TopicTable(Stateful):
 
 
 def _padded(n_topics: int) -> int:
-    return -(-n_topics // LANES) * LANES
+    return padded(n_topics)
 
 
 def empty_records(n_records: int) -> Bags:
