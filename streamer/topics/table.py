@@ -69,14 +69,14 @@ class TopicTable(Stateful):
 
     def __init__(self, n_topics: int, smoothing: float, memory: Memory, effort: Effort) -> None:
         self.smoothing, self.memory, self.effort = smoothing, memory, effort
-        self.rows = aligned_zeros(0, _padded(n_topics))
+        self.rows = aligned_zeros(0, padded(n_topics))
         self.known = np.zeros(0, np.bool_)  # the words that have been learned
         self.n_known = 0  # how many words the smoothing is spread over
         self.totals = np.zeros(n_topics)  # the sums of the rows
         self.scale = 1.0
         self.seen = 0  # records
         self.log_length = 0.0  # the running mean of ln(1 + a record's length)
-        self.pool = Pool(_padded(n_topics))
+        self.pool = Pool(padded(n_topics))
 
     @property
     def n_topics(self) -> int:
@@ -131,8 +131,8 @@ class TopicTable(Stateful):
         self.rows[:, self.n_topics : n_topics] = 0  # padding gathers dust, which is not saved
         self.totals = np.pad(self.totals, (0, n_topics - self.n_topics))
         if n_topics > self.rows.shape[1]:
-            self.pool = Pool(_padded(n_topics))
-            narrow, self.rows = self.rows, aligned_zeros(len(self.rows), _padded(n_topics))
+            self.pool = Pool(padded(n_topics))
+            narrow, self.rows = self.rows, aligned_zeros(len(self.rows), padded(n_topics))
             self.rows[:, : narrow.shape[1]] = narrow
 
     def forget_words(self, slots: Ints, priors: Priors) -> None:
@@ -168,10 +168,6 @@ class TopicTable(Stateful):
         self.pool.check(len(self.rows))
         self.rows[words, : self.n_topics], self.known[words] = state["rows"], True
         self.n_known = len(words)
-
-
-def _padded(n_topics: int) -> int:
-    return padded(n_topics)
 
 
 def empty_records(n_records: int) -> Bags:
